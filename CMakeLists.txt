@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(driftback VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Forward and reverse-time SDEs for huge particle ensembles")
+
+option(DRIFTBACK_KERNELS_ONLY "Build only the part that needs nothing but Kokkos" OFF)
+option(DRIFTBACK_ONE_LANE "Give the CPU kernels the layout of a GPU, to test it" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+set(DRIFTBACK_ARCH "native" CACHE STRING "The compiler's -march; empty leaves it to the compiler")
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(CompilerOptions)
+include(Dependencies)
+
+add_subdirectory(src)
+add_subdirectory(benchmarks)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+"""The benchmark's work as a user of each library would write it."""

@@ -1,0 +1,27 @@
+import numpy as np
+
+from .work import MEANS, Array, Run, Work
+
+
+def prepare(work: Work) -> Run:
+    means = MEANS.astype(work.precision)
+    start, schedule = work.start().T, work.schedule()
+
+    def run() -> Array:
+        rng = np.random.Generator(np.random.SFC64(1))
+        x = start.copy()
+        z = np.empty_like(x)
+        for h, m, variance in schedule:
+            rng.standard_normal(out=z, dtype=x.dtype)
+            z *= np.sqrt(h)
+            if work.reverse:
+                # The modes are equally far from the origin, so the logits are linear in x.
+                weights = (means * (m / variance)) @ x
+                weights -= weights.max(axis=0)
+                np.exp(weights, out=weights)
+                z += (m * (means.T @ weights) / weights.sum(axis=0) - x) * (h / variance)
+            x *= 1 + h / 2 if work.reverse else 1 - h / 2
+            x += z
+        return x.T
+
+    return run

@@ -1,0 +1,30 @@
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Without contraction a*b + c rounds the same way in every lane and loop; the code writes fma where it wants one.
+add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
+# Otherwise g++ undoes the interleaving of a pack's registers.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
+# Inlined AVX-512 intrinsics set this off in g++ 12.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+
+if(DRIFTBACK_ARCH)
+  add_compile_options("-march=${DRIFTBACK_ARCH}")
+endif()
+if(DRIFTBACK_ONE_LANE)
+  add_compile_definitions(DRIFTBACK_ONE_LANE)
+endif()
+
+# driftback_library(NAME SOURCES… [PUBLIC …] [PRIVATE …]): one folder of src/.
+function(driftback_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
+  add_library(driftback_${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  target_include_directories(driftback_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(driftback_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/ids.hpp"
+#include "core/pack.hpp"
+
+// A sweep keeps its packs in registers only if its whole body is inlined.
+#ifdef DRIFTBACK_ONE_LANE
+#define DRIFTBACK_SWEEP KOKKOS_INLINE_FUNCTION
+#else
+#define DRIFTBACK_SWEEP __attribute__((flatten, noinline)) inline
+#endif
+
+namespace driftback {
+
+template <class Real>
+inline constexpr int lane_multiple = chains * register_lanes<Real>;
+inline constexpr int max_lanes = one_lane ? 1 : 256;
+
+/// Particles with consecutive ids that go through the sweeps together: many on a CPU, one on a GPU.
+struct Block {
+    std::uint64_t first_id;
+    int count;  // particles
+    int lanes;  // count rounded up to lane_multiple; the extra lanes are computed and thrown away
+};
+
+/// The lanes of one pack of N registers.
+template <class Real, int N>
+struct Lanes {
+    int first;
+
+    KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> operator()(const Real* row) const {
+        Pack<Real, N> pack;
+        DRIFTBACK_UNROLL
+        for (int i = 0; i < N; ++i) pack.part[i] = reinterpret_cast<const Register*>(row + first)[i];
+        return pack;
+    }
+
+    KOKKOS_FORCEINLINE_FUNCTION void put(Real* row, const Pack<Real, N>& pack) const {
+        DRIFTBACK_UNROLL
+        for (int i = 0; i < N; ++i) reinterpret_cast<Register*>(row + first)[i] = pack.part[i];
+    }
+
+private:
+    using Register = typename Pack<Real, N>::Register;
+};
+
+/// Calls `body(at)` for each pack of the block: `at(row)` reads a row there, and `at.put(row, pack)` writes.
+template <class Real, int N = chains, class Body>
+KOKKOS_FORCEINLINE_FUNCTION void for_lanes(Block block, const Body& body) {
+    const int lanes = one_lane ? 1 : block.lanes;
+    for (int first = 0; first < lanes; first += N * register_lanes<Real>) body(Lanes<Real, N>{first});
+}
+
+/// Rows of workspace, each with one number for every lane of a block, and aligned for packs.
+template <class Real>
+struct Rows {
+    Real* data;
+    std::ptrdiff_t stride;
+
+    KOKKOS_FORCEINLINE_FUNCTION Real* operator[](int row) const { return data + row * stride; }
+    KOKKOS_FORCEINLINE_FUNCTION Rows from(int row) const { return {(*this)[row], stride}; }
+};
+
+/// Copies a block's particles, stored one after another, into one row for each component.
+template <class Real>
+KOKKOS_INLINE_FUNCTION void load(Block block, const Real* particles, int dimension, Rows<Real> x) {
+    for (int c = 0; c < dimension; ++c) {
+        Real* row = x[c];
+        for (int lane = 0; lane < block.count; ++lane) row[lane] = particles[lane * dimension + c];
+        for (int lane = block.count; lane < block.lanes; ++lane) row[lane] = row[0];
+    }
+}
+
+template <class Real>
+KOKKOS_INLINE_FUNCTION void store(Block block, Rows<Real> x, int dimension, Real* particles) {
+    for (int c = 0; c < dimension; ++c) {
+        const Real* row = x[c];
+        for (int lane = 0; lane < block.count; ++lane) particles[lane * dimension + c] = row[lane];
+    }
+}
+
+}  // namespace driftback

@@ -1,0 +1,65 @@
+#include "core/field.hpp"
+
+#include <Kokkos_Core.hpp>
+
+#include <utility>
+#include <vector>
+
+namespace driftback {
+namespace {
+
+template <class Byte, class Space>
+using Bytes = Kokkos::View<Byte*, Space, Kokkos::MemoryUnmanaged>;
+using Device = Kokkos::DefaultExecutionSpace::memory_space;
+
+}  // namespace
+
+struct Field::Memory {
+    Kokkos::View<std::byte*> bytes;
+};
+
+Field::Field(std::string name, Scalar type, Count total, int width, IdRange owned)
+    : name_(std::move(name)), type_(type), total_(total), width_(width), owned_(owned) {
+    memory_ = std::make_unique<Memory>(Memory{Kokkos::View<std::byte*>(
+        Kokkos::view_alloc(name_, Kokkos::WithoutInitializing), owned.count * row_bytes())});
+}
+
+Field::Field(Field&&) noexcept = default;
+Field& Field::operator=(Field&&) noexcept = default;
+Field::~Field() = default;
+
+Count Field::piece_rows() const {
+    return ceil_div((Count{1} << 19) / width_, bundle_size) * bundle_size;
+}
+
+std::byte* Field::address(Count id) const {
+    return memory_->bytes.data() + (id - owned_.first) * row_bytes();
+}
+
+void Field::copy_to_host(IdRange rows, void* host) const {
+    if (rows.count == 0) return;
+    const Count size = rows.count * row_bytes();
+    Kokkos::deep_copy(Bytes<std::byte, Kokkos::HostSpace>(static_cast<std::byte*>(host), size),
+                      Bytes<const std::byte, Device>(address(rows.first), size));
+}
+
+void Field::copy_from_host(IdRange rows, const void* host) {
+    if (rows.count == 0) return;
+    const Count size = rows.count * row_bytes();
+    Kokkos::deep_copy(Bytes<std::byte, Device>(address(rows.first), size),
+                      Bytes<const std::byte, Kokkos::HostSpace>(static_cast<const std::byte*>(host), size));
+}
+
+Points Field::points(IdRange rows) const {
+    Points result(rows.count, width_);
+    if (type_ == Scalar::float64) {
+        copy_to_host(rows, result.values.data());
+    } else {
+        std::vector<float> narrow(result.values.size());
+        copy_to_host(rows, narrow.data());
+        std::copy(narrow.begin(), narrow.end(), result.values.begin());
+    }
+    return result;
+}
+
+}  // namespace driftback

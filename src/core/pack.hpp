@@ -1,0 +1,238 @@
+#pragma once
+
+// A Pack is N vector registers on a CPU and N plain numbers on a GPU, so that one sweep serves both. Each
+// operation is done on all N in turn, which gives the processor independent chains of work. Compilers' own
+// vectorisation emits one chain after another, at half the speed, and gives up on large sweeps in silence.
+
+#include <Kokkos_Core.hpp>
+
+#include <cstdint>
+#include <type_traits>
+
+// DRIFTBACK_ONE_LANE gives a CPU the layout of a GPU, so that the layout can be tested without one.
+#if defined(KOKKOS_ENABLE_CUDA) && !defined(DRIFTBACK_ONE_LANE)
+#define DRIFTBACK_ONE_LANE
+#endif
+
+#ifdef DRIFTBACK_ONE_LANE
+#define DRIFTBACK_UNROLL
+#else
+#define DRIFTBACK_UNROLL _Pragma("GCC unroll 16")
+#if defined(__AVX512F__)
+#define DRIFTBACK_X86(name) _mm512_##name
+#elif defined(__AVX2__) && defined(__FMA__)
+#define DRIFTBACK_X86(name) _mm256_##name
+#endif
+#endif
+
+#ifdef DRIFTBACK_X86
+#include <immintrin.h>
+#endif
+
+namespace driftback {
+
+template <class Real>
+inline constexpr bool is_single = sizeof(Real) == 4;
+
+/// The unsigned integer as wide as Real.
+template <class Real>
+using Bits = std::conditional_t<is_single<Real>, std::uint32_t, std::uint64_t>;
+
+#if defined(DRIFTBACK_ONE_LANE)
+inline constexpr int register_bytes = 0;
+inline constexpr int chains = 1;
+#elif defined(__AVX512F__)
+inline constexpr int register_bytes = 64;
+inline constexpr int chains = 4;
+#elif defined(__AVX2__)
+inline constexpr int register_bytes = 32;
+inline constexpr int chains = 2;
+#else
+inline constexpr int register_bytes = 16;
+inline constexpr int chains = 2;
+#endif
+
+inline constexpr bool one_lane = register_bytes == 0;
+
+template <class T>
+inline constexpr int register_lanes = one_lane ? 1 : register_bytes / static_cast<int>(sizeof(T));
+
+template <class T>
+struct RegisterOf {
+#ifdef DRIFTBACK_ONE_LANE
+    using Type = T;
+#else
+    using Type [[gnu::vector_size(register_bytes)]] = T;
+#endif
+};
+
+/// Returns a pack of type `Result` whose register i is `expression`.
+#define DRIFTBACK_EACH(Result, expression)                   \
+    Result result;                                           \
+    DRIFTBACK_UNROLL                                         \
+    for (int i = 0; i < N; ++i) result.part[i] = expression; \
+    return result
+
+#define DRIFTBACK_PACK_OPERATOR(op)                                                  \
+    friend KOKKOS_FORCEINLINE_FUNCTION Pack operator op(const Pack& a, const Pack& b) { \
+        DRIFTBACK_EACH(Pack, a.part[i] op b.part[i]);                                \
+    }
+
+template <class T, int N = chains>
+struct Pack {
+    using Register = typename RegisterOf<T>::Type;
+    Register part[N];
+
+    KOKKOS_DEFAULTED_FUNCTION Pack() = default;
+    KOKKOS_FORCEINLINE_FUNCTION Pack(T value) {  // NOLINT(google-explicit-constructor): numbers broadcast
+        DRIFTBACK_UNROLL
+        for (int i = 0; i < N; ++i) part[i] = value - Register{};
+    }
+
+    KOKKOS_FORCEINLINE_FUNCTION Pack<T, 1> get(int i) const {
+        Pack<T, 1> one;
+        one.part[0] = part[i];
+        return one;
+    }
+    KOKKOS_FORCEINLINE_FUNCTION void set(int i, const Pack<T, 1>& one) { part[i] = one.part[0]; }
+
+    DRIFTBACK_PACK_OPERATOR(+)
+    DRIFTBACK_PACK_OPERATOR(-)
+    DRIFTBACK_PACK_OPERATOR(*)
+    DRIFTBACK_PACK_OPERATOR(/)
+    DRIFTBACK_PACK_OPERATOR(&)
+    DRIFTBACK_PACK_OPERATOR(|)
+    DRIFTBACK_PACK_OPERATOR(^)
+
+    KOKKOS_FORCEINLINE_FUNCTION Pack operator-() const { DRIFTBACK_EACH(Pack, -part[i]); }
+    KOKKOS_FORCEINLINE_FUNCTION Pack operator<<(int bits) const { DRIFTBACK_EACH(Pack, part[i] << bits); }
+    KOKKOS_FORCEINLINE_FUNCTION Pack operator>>(int bits) const { DRIFTBACK_EACH(Pack, part[i] >> bits); }
+
+    /// a > b ? yes : no, lane by lane.
+    friend KOKKOS_FORCEINLINE_FUNCTION Pack where_greater(const Pack& a, const Pack& b, const Pack& yes,
+                                                          const Pack& no) {
+        DRIFTBACK_EACH(Pack, a.part[i] > b.part[i] ? yes.part[i] : no.part[i]);
+    }
+
+    /// The larger, and b if either is NaN.
+    friend KOKKOS_FORCEINLINE_FUNCTION Pack larger(const Pack& a, const Pack& b) {
+#ifdef DRIFTBACK_X86
+        if constexpr (is_single<T>) {
+            DRIFTBACK_EACH(Pack, DRIFTBACK_X86(max_ps)(a.part[i], b.part[i]));
+        } else {
+            DRIFTBACK_EACH(Pack, DRIFTBACK_X86(max_pd)(a.part[i], b.part[i]));
+        }
+#else
+        return where_greater(a, b, a, b);
+#endif
+    }
+
+    friend KOKKOS_FORCEINLINE_FUNCTION Pack fma(const Pack& a, const Pack& b, const Pack& c) {
+        DRIFTBACK_EACH(Pack, register_fma(a.part[i], b.part[i], c.part[i]));
+    }
+
+    friend KOKKOS_FORCEINLINE_FUNCTION Pack sqrt(const Pack& a) { DRIFTBACK_EACH(Pack, register_sqrt(a.part[i])); }
+
+    /// The same bits as another type.
+    template <class To>
+    KOKKOS_FORCEINLINE_FUNCTION Pack<To, N> as() const {
+        using Result = Pack<To, N>;
+        DRIFTBACK_EACH(Result, Kokkos::bit_cast<typename Result::Register>(part[i]));
+    }
+
+    /// The same values as another type of the same width.
+    template <class To>
+    KOKKOS_FORCEINLINE_FUNCTION Pack<To, N> convert() const {
+        using Result = Pack<To, N>;
+#ifdef DRIFTBACK_ONE_LANE
+        DRIFTBACK_EACH(Result, static_cast<To>(part[i]));
+#else
+        DRIFTBACK_EACH(Result, __builtin_convertvector(part[i], typename Result::Register));
+#endif
+    }
+
+    /// 0, 1, 2, … across the lanes.
+    static KOKKOS_FORCEINLINE_FUNCTION Pack lane_index() {
+        Register index{};
+#ifndef DRIFTBACK_ONE_LANE
+        for (int lane = 0; lane < register_lanes<T>; ++lane) index[lane] = lane;
+#endif
+        DRIFTBACK_EACH(Pack, index + static_cast<T>(i * register_lanes<T>));
+    }
+
+private:
+    static KOKKOS_FORCEINLINE_FUNCTION Register register_fma(Register a, Register b, Register c) {
+#if defined(DRIFTBACK_ONE_LANE)
+        return Kokkos::fma(a, b, c);
+#elif defined(DRIFTBACK_X86)
+        if constexpr (is_single<T>) {
+            return DRIFTBACK_X86(fmadd_ps)(a, b, c);
+        } else {
+            return DRIFTBACK_X86(fmadd_pd)(a, b, c);
+        }
+#else
+        for (int lane = 0; lane < register_lanes<T>; ++lane) c[lane] = Kokkos::fma(a[lane], b[lane], c[lane]);
+        return c;
+#endif
+    }
+
+    static KOKKOS_FORCEINLINE_FUNCTION Register register_sqrt(Register a) {
+#if defined(DRIFTBACK_ONE_LANE)
+        return Kokkos::sqrt(a);
+#elif defined(DRIFTBACK_X86)
+        if constexpr (is_single<T>) {
+            return DRIFTBACK_X86(sqrt_ps)(a);
+        } else {
+            return DRIFTBACK_X86(sqrt_pd)(a);
+        }
+#else
+        for (int lane = 0; lane < register_lanes<T>; ++lane) a[lane] = Kokkos::sqrt(a[lane]);
+        return a;
+#endif
+    }
+};
+
+/// Combines the N registers of a pack into one, as a balanced tree. N is a power of two.
+template <class T, int N, class Combine>
+KOKKOS_FORCEINLINE_FUNCTION Pack<T, 1> fold(const Pack<T, N>& pack, const Combine& combine) {
+    if constexpr (N == 1) {
+        return pack;
+    } else {
+        Pack<T, N / 2> half;
+        DRIFTBACK_UNROLL
+        for (int i = 0; i < N / 2; ++i) half.set(i, combine(pack.get(i), pack.get(i + N / 2)));
+        return fold(half, combine);
+    }
+}
+
+/// The 64-bit product of each lane's low 32 bits with `factor`.
+template <int N>
+KOKKOS_FORCEINLINE_FUNCTION Pack<std::uint64_t, N> low_product(const Pack<std::uint64_t, N>& a,
+                                                               std::uint32_t factor) {
+    using Words = Pack<std::uint64_t, N>;
+#ifdef DRIFTBACK_X86
+    using Signed = RegisterOf<long long>::Type;
+    const Words b = factor;
+    DRIFTBACK_EACH(Words, typename Words::Register(DRIFTBACK_X86(mul_epu32)(Signed(a.part[i]), Signed(b.part[i]))));
+#else
+    return (a & 0xFFFFFFFFU) * Words(factor);
+#endif
+}
+
+/// The low 32 bits of each lane of `low` and of `high`, side by side.
+template <int N>
+KOKKOS_FORCEINLINE_FUNCTION Pack<std::uint64_t, N> join_words(const Pack<std::uint64_t, N>& low,
+                                                              const Pack<std::uint64_t, N>& high) {
+#if defined(DRIFTBACK_X86) && defined(__AVX512F__)
+    using Words = Pack<std::uint64_t, N>;
+    DRIFTBACK_EACH(Words, typename Words::Register(_mm512_mask_shuffle_epi32(
+                              __m512i(low.part[i]), 0xAAAA, __m512i(high.part[i]), _MM_PERM_CCAA)));
+#else
+    return (low & 0xFFFFFFFFU) | high << 32;
+#endif
+}
+
+#undef DRIFTBACK_PACK_OPERATOR
+#undef DRIFTBACK_EACH
+
+}  // namespace driftback

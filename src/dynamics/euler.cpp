@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/noise.hpp"
+#include "dynamics/fused_driver.hpp"
+#include "dynamics/integrator.hpp"
+#include "score/exact_score.hpp"
+
+namespace driftback {
+namespace detail {
+
+/// x += slope · x + score · (s + error) + noise · z. Forming the increment first keeps small steps in float32.
+template <class Real>
+struct EulerTerms {
+    Real slope;
+    Real score;
+    Real noise;
+};
+
+template <bool WithScore, class Real>
+DRIFTBACK_SWEEP void euler_sweep(Block block, int dimension, EulerTerms<Real> terms, const Real* error,
+                                 Rows<Real> x, Rows<Real> s, Rows<Real> z) {
+    for (int c = 0; c < dimension; ++c) {
+        const Real push = WithScore ? terms.score * error[c] : 0;
+        for_lanes<Real>(block, [&](auto at) {
+            auto increment = fma(terms.slope, at(x[c]), fma(terms.noise, at(z[c]), push));
+            if constexpr (WithScore) increment = fma(terms.score, at(s[c]), increment);
+            at.put(x[c], at(x[c]) + increment);
+        });
+    }
+}
+
+template <class Real>
+struct EulerScheme {
+    int dimension;
+    PathNoise<Real> noise;
+    int first_step = 0;  // of the window that `terms` and `score` cover
+    const EulerTerms<Real>* terms = nullptr;
+    ExactScoreSweep<Real> score{};
+    const Real* error = nullptr;  // null when there is no score
+
+    KOKKOS_FUNCTION void operator()(Block block, int step, bool fresh, Rows<Real> x) const {
+        const Rows<Real> z = noise.at(block, step, fresh, x.from(dimension));
+        const Rows<Real> s = x.from(dimension + noise.rows());
+        const EulerTerms<Real> now = terms[step - first_step];
+        if (error == nullptr) return euler_sweep<false>(block, dimension, now, error, x, s, z);
+        score(block, step - first_step, x, s, s.from(dimension));
+        euler_sweep<true>(block, dimension, now, error, x, s, z);
+    }
+};
+
+}  // namespace detail
+
+namespace {
+
+template <class Real>
+class Euler final : public Integrator {
+public:
+    explicit Euler(const Dynamics& dynamics)
+        : dynamics_(dynamics),
+          scheme_{dynamics.dimension, PathNoise<Real>(dynamics.noise, dynamics.dimension)},
+          score_(dynamics.score ? std::make_optional<ExactScore<Real>>(*dynamics.score->law) : std::nullopt),
+          driver_(dynamics.dimension + scheme_.noise.rows() +
+                  (score_ ? dynamics.dimension + score_->work_rows() : 0)) {
+        if (dynamics.score) {
+            error_ = to_device<Real>("score error", dynamics.score->error);
+            scheme_.error = error_.data();
+        }
+    }
+
+    int window() const override {
+        const double by_table = 1e6 / static_cast<double>(score_ ? score_->terms_per_time() : 1);
+        const double by_time = 1e7 / dynamics_.cost();
+        return static_cast<int>(std::clamp(std::min(by_table, by_time), 1.0, 4096.0));
+    }
+
+    Count full_load() const override { return driver_.full_load(); }
+
+    std::optional<Divergence> advance(Field& position, IdRange ids, int from, int to) override {
+        if (from < scheme_.first_step || to > last_step_) prepare(from, to);
+        return driver_.advance(scheme_, position, ids, from, to);
+    }
+
+private:
+    void prepare(int from, int to) {
+        const Preset& sde = dynamics_.sde;
+        const double eta = dynamics_.eta;
+        std::vector<detail::EulerTerms<Real>> terms;
+        for (int step = from; step < to; ++step) {
+            const double t = dynamics_.times[step];
+            const double dt = dynamics_.times[step + 1] - t;
+            terms.push_back({static_cast<Real>(sde.slope(t) * dt),
+                             static_cast<Real>(-(1 + eta * eta) / 2 * sde.g_squared(t) * dt),
+                             static_cast<Real>(eta * std::sqrt(sde.g_squared(t) * std::abs(dt)))});
+        }
+        terms_ = to_device<detail::EulerTerms<Real>>("euler terms", terms);
+        scheme_.terms = terms_.data();
+        if (score_) scheme_.score = score_->at_times(sde, std::span(dynamics_.times).subspan(from, to - from));
+        scheme_.first_step = from;
+        last_step_ = to;
+    }
+
+    const Dynamics& dynamics_;
+    detail::EulerScheme<Real> scheme_;
+    std::optional<ExactScore<Real>> score_;
+    FusedDriver<Real> driver_;
+    Kokkos::View<detail::EulerTerms<Real>*> terms_;
+    Kokkos::View<Real*> error_;
+    int last_step_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Integrator> make_euler(const Dynamics& dynamics, Scalar precision) {
+    return with_real(precision, [&]<class Real>(Real) -> std::unique_ptr<Integrator> {
+        return std::make_unique<Euler<Real>>(dynamics);
+    });
+}
+
+}  // namespace driftback
