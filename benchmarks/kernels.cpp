@@ -34,11 +34,12 @@ double rate(const Mixture& law, bool reverse, Scalar precision, Count particles)
         dynamics.score = Score{&law, std::vector<double>(law.dimension())};
     }
     const auto integrator = make_euler(dynamics, precision);
-    const IdRange ids{0, std::max<Count>(integrator->full_load(), particles * 300 / std::llround(dynamics.cost()))};
+    const IdRange ids{
+        0, std::max<Count>(integrator->full_load(), particles * 300 / std::llround(dynamics.cost()))};
     Field position("position", precision, ids.count, law.dimension(), ids);
     double best = 0;
     for (int trial = 0; trial < 5; ++trial) {
-        draw(reverse ? centred_gaussian(law.dimension()) : law, {1, Purpose::forward_start}, position);
+        draw(reverse ? centred_gaussian(law.dimension()) : law, {1, Purpose::forward_start}, ids, position);
         const Stopwatch watch;
         for (int step = 0; step < steps; step += integrator->window()) {
             integrator->advance(position, ids, step, std::min(steps, step + integrator->window()));

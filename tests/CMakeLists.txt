@@ -1,0 +1,28 @@
+function(driftback_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK")
+  add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(${name} PRIVATE GTest::gtest GTest::gmock ${arg_LINK})
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+driftback_test(kernel_tests
+  support/kernel_main.cpp core/noise_test.cpp core/sweeps.cpp core/vector_math_test.cpp model/model_test.cpp
+  score/exact_score_test.cpp dynamics/euler_test.cpp
+  LINK driftback_dynamics Kokkos::kokkos)
+
+if(DRIFTBACK_KERNELS_ONLY)
+  return()
+endif()
+
+driftback_test(library_tests
+  support/library_main.cpp parallel/parallel_test.cpp transport/simplex.cpp transport/transport_test.cpp measure/measure_test.cpp
+  io/table_test.cpp deck/deck_test.cpp app/app_test.cpp
+  LINK driftback_app rapidcheck)
+target_include_directories(library_tests SYSTEM PRIVATE ${LEMON_INCLUDE_DIR})
+add_test(NAME library_tests_on_3_ranks
+         COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 ${MPIEXEC_PREFLAGS}
+                 $<TARGET_FILE:library_tests> --gtest_filter=*AcrossRanks*)
+set_tests_properties(library_tests library_tests_on_3_ranks PROPERTIES ENVIRONMENT
+  "RC_PARAMS=seed=1;OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1;OMPI_MCA_rmaps_base_oversubscribe=1;PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")

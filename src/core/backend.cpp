@@ -56,13 +56,14 @@ int host_threads() {
 void for_thread_parts(const std::string& label, Count count, const std::function<void(int, IdRange)>& body) {
     const int parts = host_threads();
     std::vector<std::exception_ptr> errors(parts);
-    Kokkos::parallel_for(label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, parts), [&](int part) {
-        try {
-            body(part, even_part(count, part, parts));
-        } catch (...) {
-            errors[part] = std::current_exception();
-        }
-    });
+    Kokkos::parallel_for(label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, parts),
+                         [&](int part) {
+                             try {
+                                 body(part, even_part(count, part, parts));
+                             } catch (...) {
+                                 errors[part] = std::current_exception();
+                             }
+                         });
     Kokkos::DefaultHostExecutionSpace().fence(label);
     for (const std::exception_ptr& error : errors) {
         if (error) std::rethrow_exception(error);

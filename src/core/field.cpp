@@ -2,7 +2,6 @@
 
 #include <Kokkos_Core.hpp>
 
-#include <utility>
 #include <vector>
 
 namespace driftback {
@@ -18,19 +17,15 @@ struct Field::Memory {
     Kokkos::View<std::byte*> bytes;
 };
 
-Field::Field(std::string name, Scalar type, Count total, int width, IdRange owned)
-    : name_(std::move(name)), type_(type), total_(total), width_(width), owned_(owned) {
+Field::Field(const std::string& label, Scalar type, Count total, int width, IdRange owned)
+    : type_(type), total_(total), width_(width), owned_(owned) {
     memory_ = std::make_unique<Memory>(Memory{Kokkos::View<std::byte*>(
-        Kokkos::view_alloc(name_, Kokkos::WithoutInitializing), owned.count * row_bytes())});
+        Kokkos::view_alloc(label, Kokkos::WithoutInitializing), owned.count * row_bytes())});
 }
 
 Field::Field(Field&&) noexcept = default;
 Field& Field::operator=(Field&&) noexcept = default;
 Field::~Field() = default;
-
-Count Field::piece_rows() const {
-    return ceil_div((Count{1} << 19) / width_, bundle_size) * bundle_size;
-}
 
 std::byte* Field::address(Count id) const {
     return memory_->bytes.data() + (id - owned_.first) * row_bytes();
@@ -41,6 +36,19 @@ void Field::copy_to_host(IdRange rows, void* host) const {
     const Count size = rows.count * row_bytes();
     Kokkos::deep_copy(Bytes<std::byte, Kokkos::HostSpace>(static_cast<std::byte*>(host), size),
                       Bytes<const std::byte, Device>(address(rows.first), size));
+}
+
+void Field::for_host_pieces(const std::function<void(IdRange, const void*)>& visit) const {
+    std::vector<std::byte> buffer;
+    for_pieces(owned_, piece_rows(width_), [&](IdRange piece) {
+        if constexpr (Kokkos::SpaceAccessibility<Kokkos::HostSpace, Device>::accessible) {
+            visit(piece, address(piece.first));
+        } else {
+            buffer.resize(piece.count * row_bytes());
+            copy_to_host(piece, buffer.data());
+            visit(piece, buffer.data());
+        }
+    });
 }
 
 void Field::copy_from_host(IdRange rows, const void* host) {

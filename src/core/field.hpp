@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -9,7 +10,7 @@
 
 namespace driftback {
 
-enum class Scalar { float32, float64, int32 };
+enum class Scalar { float32, float64 };
 
 constexpr Count size_of(Scalar type) {
     return type == Scalar::float64 ? 8 : 4;
@@ -21,24 +22,25 @@ decltype(auto) with_real(Scalar precision, const Visit& visit) {
     return precision == Scalar::float32 ? visit(0.0F) : visit(0.0);
 }
 
-/// This rank's part of a named global array of `total` rows, in the memory that kernels use.
+/// The rows of this width that are handled at once on the host: whole bundles, a few megabytes.
+constexpr Count piece_rows(int width) {
+    return ceil_div((Count{1} << 19) / width, bundle_size) * bundle_size;
+}
+
+/// This rank's part of a global array of `total` rows, in the memory that kernels use.
 /// Rows are addressed by their global ids.
 class Field {
 public:
-    Field(std::string name, Scalar type, Count total, int width, IdRange owned);
+    Field(const std::string& label, Scalar type, Count total, int width, IdRange owned);
     Field(Field&&) noexcept;
     Field& operator=(Field&&) noexcept;
     ~Field();
 
-    const std::string& name() const { return name_; }
     Scalar type() const { return type_; }
     Count total() const { return total_; }
     int width() const { return width_; }
     IdRange owned() const { return owned_; }
     Count row_bytes() const { return width_ * size_of(type_); }
-
-    /// The rows in a piece that is copied to the host at once: whole bundles, a few megabytes.
-    Count piece_rows() const;
 
     /// The address of a row, for kernels only.
     template <class T>
@@ -46,7 +48,8 @@ public:
         return reinterpret_cast<T*>(address(id));
     }
 
-    void copy_to_host(IdRange rows, void* host) const;
+    /// Shows `visit` the owned rows on the host, a piece at a time. They are copied only from a GPU.
+    void for_host_pieces(const std::function<void(IdRange, const void*)>& visit) const;
     void copy_from_host(IdRange rows, const void* host);
 
     /// Rows of a floating-point field, widened to double.
@@ -55,8 +58,8 @@ public:
 private:
     struct Memory;
     std::byte* address(Count id) const;
+    void copy_to_host(IdRange rows, void* host) const;
 
-    std::string name_;
     Scalar type_;
     Count total_;
     int width_;

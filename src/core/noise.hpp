@@ -46,7 +46,7 @@ DRIFTBACK_SWEEP void bits_sweep(Block block, Stream stream, std::uint32_t step, 
 /// A number in [1, 2) from the low bits.
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Pack<Real> one_to_two(const Pack<Bits<Real>>& bits) {
-    return ((bits & ((Bits<Real>{1} << fraction_bits<Real>) - 1)) | bits_of(Real{1})).template as<Real>();
+    return ((bits & ((Bits<Real>{1} << fraction_bits<Real>)-1)) | bits_of(Real{1})).template as<Real>();
 }
 
 /// −2 log u for a uniform u. Its root reaches 6.66 in float32 (31 bits) and 8.49 in float64 (52 bits).
@@ -63,9 +63,8 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<Real> squared_radius(const Pack<Bits<Real>>& bi
 /// covers half of the circle, and a bit that it does not use gives the radius its sign.
 template <class Real>
 DRIFTBACK_SWEEP void box_muller_sweep(Block block, Real* first, Real* second) {
-    for_lanes<Real>(block, [=](auto at) {
-        at.put(first, squared_radius<Real>(at(first).template as<Bits<Real>>()));
-    });
+    for_lanes<Real>(
+        block, [=](auto at) { at.put(first, squared_radius<Real>(at(first).template as<Bits<Real>>())); });
     for_lanes<Real>(block, [=](auto at) {
         const auto bits = at(second).template as<Bits<Real>>();
         const auto sign = bits & bits_of(-Real{0});

@@ -73,9 +73,9 @@ struct RegisterOf {
     for (int i = 0; i < N; ++i) result.part[i] = expression; \
     return result
 
-#define DRIFTBACK_PACK_OPERATOR(op)                                                  \
+#define DRIFTBACK_PACK_OPERATOR(op)                                                     \
     friend KOKKOS_FORCEINLINE_FUNCTION Pack operator op(const Pack& a, const Pack& b) { \
-        DRIFTBACK_EACH(Pack, a.part[i] op b.part[i]);                                \
+        DRIFTBACK_EACH(Pack, a.part[i] op b.part[i]);                                   \
     }
 
 template <class T, int N = chains>
@@ -131,7 +131,9 @@ struct Pack {
         DRIFTBACK_EACH(Pack, register_fma(a.part[i], b.part[i], c.part[i]));
     }
 
-    friend KOKKOS_FORCEINLINE_FUNCTION Pack sqrt(const Pack& a) { DRIFTBACK_EACH(Pack, register_sqrt(a.part[i])); }
+    friend KOKKOS_FORCEINLINE_FUNCTION Pack sqrt(const Pack& a) {
+        DRIFTBACK_EACH(Pack, register_sqrt(a.part[i]));
+    }
 
     /// The same bits as another type.
     template <class To>
@@ -213,7 +215,8 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<std::uint64_t, N> low_product(const Pack<std::u
 #ifdef DRIFTBACK_X86
     using Signed = RegisterOf<long long>::Type;
     const Words b = factor;
-    DRIFTBACK_EACH(Words, typename Words::Register(DRIFTBACK_X86(mul_epu32)(Signed(a.part[i]), Signed(b.part[i]))));
+    DRIFTBACK_EACH(Words,
+                   typename Words::Register(DRIFTBACK_X86(mul_epu32)(Signed(a.part[i]), Signed(b.part[i]))));
 #else
     return (a & 0xFFFFFFFFU) * Words(factor);
 #endif

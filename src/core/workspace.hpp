@@ -30,6 +30,7 @@ public:
         memory_ = Kokkos::View<Real*>("workspace", slots_ * std::max<Count>(rows_, slot_stride_));
     }
 
+    int lanes() const { return lanes_; }
     /// The fewest particles that keep every thread busy.
     Count full_load() const { return slots_ * lanes_; }
 
@@ -57,7 +58,8 @@ public:
             const Rows<Real> rows{memory.data + slot * slot_stride, memory.stride};
             for (Count start = slot * lanes; start < ids.count; start += slots * lanes) {
                 const int count = static_cast<int>(ids.count - start < lanes ? ids.count - start : lanes);
-                const int padded = (count + lane_multiple<Real> - 1) / lane_multiple<Real> * lane_multiple<Real>;
+                const int padded =
+                    (count + lane_multiple<Real> - 1) / lane_multiple<Real> * lane_multiple<Real>;
                 kernel(Block{static_cast<std::uint64_t>(ids.first + start), count, padded}, rows);
             }
         }
@@ -80,7 +82,8 @@ template <class To, class Container>
 Kokkos::View<To*> to_device(const std::string& label, const Container& values) {
     const Kokkos::View<To*> view(Kokkos::view_alloc(label, Kokkos::WithoutInitializing), values.size());
     const auto host = Kokkos::create_mirror_view(Kokkos::WithoutInitializing, view);
-    std::transform(values.begin(), values.end(), host.data(), [](const auto& v) { return static_cast<To>(v); });
+    std::transform(values.begin(), values.end(), host.data(),
+                   [](const auto& v) { return static_cast<To>(v); });
     Kokkos::deep_copy(view, host);
     return view;
 }

@@ -9,7 +9,8 @@
 namespace driftback {
 namespace detail {
 
-/// x += slope · x + score · (s + error) + noise · z. Forming the increment first keeps small steps in float32.
+/// x += slope · x + score · (s + error) + noise · z. Forming the increment first keeps small steps in
+/// float32.
 template <class Real>
 struct EulerTerms {
     Real slope;
@@ -70,7 +71,7 @@ public:
 
     int window() const override {
         const double by_table = 1e6 / static_cast<double>(score_ ? score_->terms_per_time() : 1);
-        const double by_time = 1e7 / dynamics_.cost();
+        const double by_time = 5e8 / dynamics_.cost() / std::max(32, driver_.lanes());
         return static_cast<int>(std::clamp(std::min(by_table, by_time), 1.0, 4096.0));
     }
 
@@ -95,7 +96,8 @@ private:
         }
         terms_ = to_device<detail::EulerTerms<Real>>("euler terms", terms);
         scheme_.terms = terms_.data();
-        if (score_) scheme_.score = score_->at_times(sde, std::span(dynamics_.times).subspan(from, to - from));
+        if (score_)
+            scheme_.score = score_->at_times(sde, std::span(dynamics_.times).subspan(from, to - from));
         scheme_.first_step = from;
         last_step_ = to;
     }

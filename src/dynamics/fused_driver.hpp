@@ -69,15 +69,16 @@ class FusedDriver {
 public:
     explicit FusedDriver(int rows) : workspace_(rows) {}
 
+    int lanes() const { return workspace_.lanes(); }
     Count full_load() const { return workspace_.full_load(); }
 
     template <Scheme<Real> S>
     std::optional<Divergence> advance(const S& scheme, Field& position, IdRange ids, int from, int to) {
         Kokkos::deep_copy(divergence_, detail::no_divergence);
-        workspace_.for_blocks(
-            "advance", ids,
-            detail::FusedKernel<Real, S>{scheme, position.width(), from, to, position.device_row<Real>(ids.first),
-                                         static_cast<std::uint64_t>(ids.first), divergence_.data()});
+        workspace_.for_blocks("advance", ids,
+                              detail::FusedKernel<Real, S>{
+                                  scheme, position.width(), from, to, position.device_row<Real>(ids.first),
+                                  static_cast<std::uint64_t>(ids.first), divergence_.data()});
         std::uint64_t packed = 0;
         Kokkos::deep_copy(packed, divergence_);
         if (packed == detail::no_divergence) return std::nullopt;

@@ -46,8 +46,8 @@ public:
     /// The fewest particles that keep every thread busy.
     virtual Count full_load() const = 0;
 
-    /// Takes the particles `ids` from times[from] to times[to]. The bits do not depend on how ids and steps are
-    /// cut into calls. Returns the earliest divergence, if any; the positions are then of no use.
+    /// Takes the particles `ids` from times[from] to times[to]. The bits do not depend on how ids and steps
+    /// are cut into calls. Returns the earliest divergence, if any; the positions are then of no use.
     virtual std::optional<Divergence> advance(Field& position, IdRange ids, int from, int to) = 0;
 };
 

@@ -57,7 +57,7 @@ struct DrawKernel {
 
 }  // namespace detail
 
-void draw(const Mixture& law, Stream stream, Field& position) {
+void draw(const Mixture& law, Stream stream, IdRange ids, Field& position) {
     std::vector<double> cumulative(law.weights.size());
     std::partial_sum(law.weights.begin(), law.weights.end(), cumulative.begin());
     std::vector<double> deviations = law.variances.values;
@@ -68,7 +68,6 @@ void draw(const Mixture& law, Stream stream, Field& position) {
         const auto means = to_device<Real>("means", law.means.values);
         const auto device_deviations = to_device<Real>("deviations", deviations);
         const auto axes = to_device<Real>("axes", law.axes.values);
-        const IdRange ids = position.owned();
         const detail::DrawKernel<Real> kernel{stream,
                                               law.dimension(),
                                               law.modes(),
@@ -85,7 +84,7 @@ void draw(const Mixture& law, Stream stream, Field& position) {
 
 Points draw(const Mixture& law, Stream stream, IdRange ids) {
     Field field("draws", Scalar::float64, ids.end(), law.dimension(), ids);
-    draw(law, stream, field);
+    draw(law, stream, ids, field);
     return field.points(ids);
 }
 

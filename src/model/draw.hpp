@@ -6,8 +6,8 @@
 
 namespace driftback {
 
-/// Sets each owned row of `position` to a draw of `law` that depends only on the stream and the row's id.
-void draw(const Mixture& law, Stream stream, Field& position);
+/// Sets these rows of `position` to draws of `law`, each of which depends only on the stream and its id.
+void draw(const Mixture& law, Stream stream, IdRange ids, Field& position);
 
 /// The same draws in double precision, on the host.
 Points draw(const Mixture& law, Stream stream, IdRange ids);

@@ -25,7 +25,8 @@ double Preset::slope(double t) const {
 }
 
 double Preset::g_squared(double t) const {
-    if (kind == Kind::ve) return growth_rate(*this) * sigma_min * sigma_min * std::exp(growth_rate(*this) * t);
+    if (kind == Kind::ve)
+        return growth_rate(*this) * sigma_min * sigma_min * std::exp(growth_rate(*this) * t);
     if (kind == Kind::subvp) return -beta(*this, t) * std::expm1(-2 * beta_integral(*this, t));
     return beta(*this, t);
 }

@@ -28,7 +28,8 @@ struct ExactScoreSweep {
     Count terms_per_time = 0;
 
     /// s = ∇log p_t(x) at the window's time `index`.
-    KOKKOS_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s, Rows<Real> work) const {
+    KOKKOS_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s,
+                                    Rows<Real> work) const {
         const Real* now = terms + index * terms_per_time;
         if (shared_shape) {
             const detail::SharedShape<Real> law{dimension, modes,   log_weights,        means,

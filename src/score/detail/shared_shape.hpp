@@ -73,7 +73,8 @@ DRIFTBACK_SWEEP void fixed_tile(Block block, const SharedShape<Real>& law, Count
             for (int c = 0; c < D; ++c) sum.set(c, fma(weights.get(k), means[k * D + c], sum.get(c)));
         }
         DRIFTBACK_UNROLL
-        for (int c = 0; c < D; ++c) at.put(sums[c], First ? sum.get(c) : fma(at(sums[c]), shrink, sum.get(c)));
+        for (int c = 0; c < D; ++c)
+            at.put(sums[c], First ? sum.get(c) : fma(at(sums[c]), shrink, sum.get(c)));
     });
 }
 
@@ -122,7 +123,8 @@ KOKKOS_INLINE_FUNCTION void add_tile(Block block, const SharedShape<Real>& law, 
 }
 
 template <class Real>
-DRIFTBACK_SWEEP void single_mode_score(Block block, const SharedShape<Real>& law, Rows<Real> x, Rows<Real> s) {
+DRIFTBACK_SWEEP void single_mode_score(Block block, const SharedShape<Real>& law, Rows<Real> x,
+                                       Rows<Real> s) {
     for (int c = 0; c < law.dimension; ++c) {
         const Real centre = law.m * law.means[c];
         const Real precision = law.precision[c];
@@ -135,7 +137,8 @@ DRIFTBACK_SWEEP void sums_to_score(Block block, const SharedShape<Real>& law, Ro
                                    const Real* total) {
     for_lanes<Real>(block, [&](auto at) {
         const auto factor = law.m / at(total);
-        for (int c = 0; c < law.dimension; ++c) at.put(s[c], fma(at(s[c]), factor, -at(x[c])) * law.precision[c]);
+        for (int c = 0; c < law.dimension; ++c)
+            at.put(s[c], fma(at(s[c]), factor, -at(x[c])) * law.precision[c]);
     });
 }
 
@@ -149,7 +152,8 @@ KOKKOS_INLINE_FUNCTION void shared_shape_score(Block block, const SharedShape<Re
     } else {
         add_tile<small_tile, true>(block, law, 0, x, s, work);
     }
-    for (; k + large_tile <= law.modes; k += large_tile) add_tile<large_tile, false>(block, law, k, x, s, work);
+    for (; k + large_tile <= law.modes; k += large_tile)
+        add_tile<large_tile, false>(block, law, k, x, s, work);
     for (; k < law.modes; k += small_tile) add_tile<small_tile, false>(block, law, k, x, s, work);
     sums_to_score(block, law, x, s, work[1]);
 }

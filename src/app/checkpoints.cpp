@@ -1,0 +1,107 @@
+#include "app/checkpoints.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "app/progress.hpp"
+#include "app/resources.hpp"
+#include "core/errors.hpp"
+#include "core/interrupt.hpp"
+#include "io/text.hpp"
+
+namespace driftback {
+namespace {
+
+const char* const subfolder = "checkpoint";
+
+/// Cautious rates in bytes a second, for the time before a checkpoint has been timed.
+constexpr double node_rate = 1e8;
+constexpr double file_system_rate = 2e9;
+
+}  // namespace
+
+Checkpoints::Checkpoints(const Communicator& comm, const RunFolder& folder, const Problem& problem,
+                         const Stopwatch& job, std::optional<double> walltime)
+    : comm_(comm), folder_(folder), settings_(problem.checkpoint), job_(job), walltime_(walltime) {
+    const double bytes = ensemble_bytes(problem);
+    const double node_share = comm.reduced(1.0 * comm.node().size() / comm.size(), MPI_MAX);
+    schedule_stop(std::max(bytes * node_share / node_rate, bytes / file_system_rate));
+}
+
+void Checkpoints::schedule_stop(double write_seconds) const {
+    if (!walltime_) return;
+    const double margin = std::min(*walltime_ / 2, 10 + 2 * write_seconds);
+    request_stop_in(*walltime_ - margin - job_.seconds());
+}
+
+std::vector<Count> Checkpoints::numbers() const {
+    std::vector<Count> numbers;
+    comm_.on_root([&] { numbers = folder_.numbers_in(subfolder); });
+    comm_.broadcast(numbers);
+    return numbers;
+}
+
+std::optional<Restored> Checkpoints::restore(const std::function<void(const Manifest&)>& accept) {
+    const std::vector<Count> all = numbers();
+    for (auto number = all.rbegin(); number != all.rend(); ++number) {
+        const Path path = folder_.numbered(subfolder, *number);
+        try {
+            Manifest manifest = read_checkpoint_manifest(comm_, path);
+            accept(manifest);
+            State state = read_checkpoint_state(comm_, path, manifest);
+            say("resuming from " + path.string());
+            return Restored{std::move(manifest), std::move(state)};
+        } catch (const DamagedCheckpoint& damage) {
+            say(fmt::format("passing over {}, which is damaged: {}", path.string(), damage.what()));
+            damaged_.push_back(*number);
+        }
+    }
+    if (all.empty()) return std::nullopt;
+    throw InputError(
+        fmt::format("every checkpoint in {} is damaged, and nothing was changed. Restore one, move them "
+                    "away to resume from the start, or pass --overwrite",
+                    (folder_.path() / subfolder).string()));
+}
+
+double Checkpoints::interval() const {
+    constexpr double longest = 0.5;
+    return settings_.every > 0 ? std::min(settings_.every, longest) : longest;
+}
+
+bool Checkpoints::due() const {
+    return settings_.every > 0 && comm_.any(since_last_.seconds() >= settings_.every);
+}
+
+Path Checkpoints::write(Manifest manifest, const State& state) {
+    const Stopwatch watch;
+    const std::vector<Count> earlier = numbers();
+    Path path = folder_.numbered(subfolder, earlier.empty() ? 0 : earlier.back() + 1);
+    comm_.on_root([&] { make_folder(path.parent_path()); });
+    write_checkpoint(comm_, path, std::move(manifest), state);
+    const double seconds = watch.seconds();
+    std::error_code ignored;
+    say(fmt::format(
+        "wrote {}: {} in {:.3f} s", path.string(),
+        format_bytes(comm_.is_root() ? static_cast<double>(std::filesystem::file_size(path, ignored)) : 0),
+        seconds));
+    keep_newest(settings_.keep);
+    if (!state.empty()) schedule_stop(watch.seconds());
+    since_last_ = {};
+    return path;
+}
+
+void Checkpoints::keep_newest(Count count) {
+    comm_.on_root([&] {
+        const std::vector<Count> all = folder_.numbers_in(subfolder);
+        for (auto number = all.rbegin(); number != all.rend(); ++number) {
+            const bool sound = std::ranges::count(damaged_, *number) == 0;
+            if (!sound || count-- <= 0) std::filesystem::remove(folder_.numbered(subfolder, *number));
+        }
+        folder_.clear(true);
+    });
+    damaged_.clear();
+}
+
+}  // namespace driftback

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/run_folder.hpp"
+#include "core/stopwatch.hpp"
+
+namespace driftback {
+
+struct DeckArguments {
+    std::string path;
+    std::vector<std::string> overrides;
+};
+
+struct RunArguments {
+    DeckArguments deck;
+    std::string out;
+    Reuse reuse = Reuse::refuse;
+    std::optional<double> walltime;  // seconds
+};
+
+// All ranks call these. Each returns the text for standard output, or throws.
+
+/// `job` started with the process.
+std::string run_command(const RunArguments& arguments, const Stopwatch& job);
+std::string check_command(const DeckArguments& arguments, std::optional<int> ranks);
+std::string export_command(const Path& snapshot, const Path& table, Count rows);
+std::string info_command();
+
+}  // namespace driftback

@@ -1,0 +1,71 @@
+#include "app/json.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace driftback {
+namespace {
+
+bool all_finite(const std::vector<double>& values) {
+    return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+Json overflow() {
+    return {{"value", nullptr}, {"reason", "it overflows double precision"}};
+}
+
+}  // namespace
+
+Json json_of(const Estimate& estimate) {
+    if (!estimate.exists()) return {{"value", nullptr}, {"reason", estimate.reason}};
+    if (!all_finite({estimate.value, estimate.error})) return overflow();
+    return {{"value", estimate.value}, {"stderr", estimate.error}};
+}
+
+Json json_of(const Distance& distance) {
+    const auto& [estimate, floor, points, gap] = distance;
+    Json json = json_of(estimate);
+    if (is_withheld(json)) return json;
+    if (!all_finite({floor.value, floor.error})) return overflow();
+    json["floor"] = floor.value;
+    json["floor_stderr"] = floor.error;
+    json["points"] = points;
+    if (gap) json["gap"] = *gap;
+    const bool apart = std::abs(estimate.value - floor.value) > 3 * std::hypot(estimate.error, floor.error);
+    const char* side = estimate.value > floor.value ? "above its floor" : "below its floor";
+    json["verdict"] = apart ? side : "at its floor";
+    return json;
+}
+
+Json json_of(const std::vector<double>& values) {
+    return all_finite(values) ? Json(values) : overflow();
+}
+
+Json json_of(const Points& rows) {
+    if (!all_finite(rows.values)) return overflow();
+    Json list = Json::array();
+    for (Count i = 0; i < rows.size(); ++i) list.push_back(std::vector<double>(rows[i], rows[i + 1]));
+    return list;
+}
+
+bool is_withheld(const Json& entry) {
+    return entry.is_object() && entry.contains("reason");
+}
+
+void write_json(std::ostream& out, const Json& json, int depth) {
+    const bool flat = json.empty() || json.is_primitive() || (json.is_array() && json.front().is_number());
+    if (flat) {
+        out << json.dump();
+        return;
+    }
+    const std::string indent(2 * static_cast<std::size_t>(depth), ' ');
+    const char* separator = json.is_object() ? "{\n" : "[\n";
+    for (const auto& [key, member] : json.items()) {
+        out << separator << indent << "  " << (json.is_object() ? Json(key).dump() + ": " : "");
+        write_json(out, member, depth + 1);
+        separator = ",\n";
+    }
+    out << '\n' << indent << (json.is_object() ? '}' : ']');
+}
+
+}  // namespace driftback

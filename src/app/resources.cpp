@@ -1,0 +1,127 @@
+#include "app/resources.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+#include <limits>
+
+#include "app/progress.hpp"
+#include "core/backend.hpp"
+#include "io/snapshot.hpp"
+#include "io/text.hpp"
+#include "measure/wasserstein.hpp"
+
+namespace driftback {
+namespace {
+
+namespace fs = std::filesystem;
+
+double number_in(const Path& file, const std::string& label = "") {
+    std::ifstream stream(file);
+    for (std::string word; !label.empty() && stream >> word && word != label;) {
+    }
+    double number = 0;
+    return stream >> number ? number : std::numeric_limits<double>::infinity();
+}
+
+/// What the system can give without swapping, within the limits of this job's control groups.
+double available_memory() {
+    double bytes = 1024 * number_in("/proc/meminfo", "MemAvailable:");
+    std::ifstream groups("/proc/self/cgroup");
+    for (std::string line; std::getline(groups, line);) {
+        const bool unified = line.starts_with("0::");
+        if (!unified && line.find(":memory:") == std::string::npos) continue;
+        for (Path group = line.substr(line.find(":/") + 2);; group = group.parent_path()) {
+            bytes = std::min(bytes,
+                             unified ? number_in("/sys/fs/cgroup" / group / "memory.max")
+                                     : number_in("/sys/fs/cgroup/memory" / group / "memory.limit_in_bytes"));
+            if (group.empty()) break;
+        }
+    }
+    return bytes;
+}
+
+double bytes_of(const Mixture& law) {
+    return 8.0 * static_cast<double>(law.weights.size() + law.means.values.size() +
+                                     law.variances.values.size() + law.axes.values.size());
+}
+
+double measure_bytes(const Problem& problem) {
+    if (!problem.measure) return 0;
+    const double numbers = static_cast<double>(problem.particles) * problem.dimension();
+    const bool solves = problem.dimension() > 1 && problem.dimension() < unresolvable_dimension;
+    const auto points = static_cast<double>(std::min(problem.measure->points, problem.particles));
+    return std::max(std::min(2e8, 2e7 + 50 * numbers), solves ? 8e3 * points : 0);
+}
+
+}  // namespace
+
+double ensemble_bytes(const Problem& problem) {
+    return static_cast<double>(problem.particles) * problem.dimension() *
+           static_cast<double>(size_of(problem.precision));
+}
+
+MemoryNeed memory_per_rank(const Problem& problem, int ranks, int threads) {
+    const double share = static_cast<double>(owned_ids(problem.particles, 0, ranks).count) /
+                         static_cast<double>(problem.particles);
+    const double matrix = 8.0 * problem.dimension() * problem.dimension();
+    const double libraries = 6e7;
+    return {ensemble_bytes(problem) * share, libraries + 5 * bytes_of(problem.data.law) +
+                                                 (16 + 3 * threads) * matrix + measure_bytes(problem)};
+}
+
+DiskNeed disk_need(const Problem& problem) {
+    const double headers = 2e4;
+    const int files = (problem.forward ? problem.forward->snapshots : 0) +
+                      (problem.reverse ? problem.reverse->stepping.snapshots : 0);
+    const double snapshot = static_cast<double>(problem.output_particles) * problem.dimension() *
+                            static_cast<double>(size_of(stored_type(problem.precision, problem.data.units)));
+    const double matrices = 60.0 * problem.dimension() * problem.dimension();  // as text, in the summary
+    return {files * (snapshot + headers) + matrices, static_cast<double>(problem.checkpoint.keep + 1) *
+                                                         (ensemble_bytes(problem) + headers + matrices)};
+}
+
+void require_memory(const Communicator& comm, const Deck& deck, const Problem& problem) {
+    const MemoryNeed need = memory_per_rank(problem, comm.size(), host_threads());
+    const std::optional<Count> gpu = free_gpu_memory();
+    const int ranks_here = comm.node().size();
+    comm.together([&] {
+        const auto require = [&](double bytes, double available, const char* where) {
+            if (bytes <= available) return;
+            deck.fail(
+                "particles",
+                fmt::format("= {} needs {} of memory on this {}, which has {} available. Use fewer "
+                            "particles, precision = \"float32\", or more {}s",
+                            problem.particles, format_bytes(bytes), where, format_bytes(available), where));
+        };
+        if (gpu) require(need.ensemble + 1.1e9, static_cast<double>(*gpu), "GPU");
+        require(ranks_here * ((gpu ? 0 : need.ensemble) + need.other), available_memory(), "node");
+    });
+}
+
+void require_disk(const RunFolder& folder, const Deck& deck, const Problem& problem) {
+    Path existing = fs::absolute(folder.path());
+    std::error_code error;
+    while (!fs::exists(existing, error) && existing.has_relative_path()) existing = existing.parent_path();
+    auto available = static_cast<double>(fs::space(existing, error).available);
+    if (error) return;
+    for (const Path& file : folder.files()) available += static_cast<double>(fs::file_size(file));
+
+    const DiskNeed need = disk_need(problem);
+    if (need.snapshots > available) {
+        deck.fail(
+            "output.particles",
+            fmt::format(
+                "= {} makes {} of output, but the disk of {} has {} free. Lower output.particles, or write "
+                "fewer snapshots",
+                problem.output_particles, format_bytes(need.snapshots), folder.path().string(),
+                format_bytes(available)));
+    }
+    if (need.snapshots + need.checkpoints > available) {
+        say(fmt::format("warning: checkpoints can take {}, but after the snapshots the disk has only {} free",
+                        format_bytes(need.checkpoints), format_bytes(available - need.snapshots)));
+    }
+}
+
+}  // namespace driftback

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "app/run_folder.hpp"
+#include "deck/deck.hpp"
+
+namespace driftback {
+
+/// Throws an InputError that names every difference from the deck `earlier`, which `source` records, that
+/// would change what was computed up to and in `stage`. An empty stage stands for none, and "finished" for
+/// all.
+void require_same_problem(const Deck& deck, const std::string& earlier, const Path& source,
+                          const std::string& stage);
+
+/// The same for all that a folder's deck, snapshots and summary record.
+void require_same_problem(const Deck& deck, const RunFolder& folder);
+
+}  // namespace driftback

@@ -1,0 +1,92 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "app/commands.hpp"
+#include "app/notes.hpp"
+#include "app/pipeline.hpp"
+#include "app/progress.hpp"
+#include "app/report.hpp"
+#include "app/resources.hpp"
+#include "app/resume_rules.hpp"
+#include "app/version.hpp"
+#include "core/backend.hpp"
+#include "core/errors.hpp"
+#include "io/text.hpp"
+
+namespace driftback {
+namespace {
+
+/// --overwrite must not take away the very file that the run reads.
+void protect_inputs(const RunFolder& folder, const Deck& deck) {
+    for (const char* key : {"data.path", "reverse.prior.path"}) {
+        if (!deck.has(key)) continue;
+        for (const Path& file : folder.files()) {
+            if (std::filesystem::equivalent(file, deck.text(key)))
+                deck.fail(key, "is a file that --overwrite would remove");
+        }
+    }
+}
+
+/// Claims the folder, after every check that needs no change to it. Returns whether its run is finished.
+bool open_folder(RunFolder& folder, Reuse reuse, const Deck& deck, const Problem& problem) {
+    folder.inspect(reuse);
+    if (reuse == Reuse::overwrite) protect_inputs(folder, deck);
+    if (reuse == Reuse::resume) require_same_problem(deck, folder);
+    const auto finished = [&] { return reuse == Reuse::resume && std::filesystem::exists(folder.summary()); };
+    if (finished()) return true;
+    require_disk(folder, deck, problem);
+    folder.claim();
+    folder.inspect(reuse);  // another job may have come and gone in between
+    return finished();
+}
+
+}  // namespace
+
+std::string run_command(const RunArguments& arguments, const Stopwatch& job) {
+    const Communicator comm = Communicator::world();
+    Deck deck;
+    Problem problem;
+    comm.together([&] {
+        deck = Deck::load(arguments.deck.path, arguments.deck.overrides);
+        problem = read_problem(deck);
+    });
+    require_memory(comm, deck, problem);
+
+    RunFolder folder(arguments.out.empty()
+                         ? RunFolder::default_path(arguments.deck.path, arguments.deck.overrides)
+                         : Path(arguments.out));
+    Checkpoints checkpoints(comm, folder, problem, job, arguments.walltime);
+    bool finished = false;
+    comm.on_root([&] { finished = open_folder(folder, arguments.reuse, deck, problem); });
+    if (comm.any(finished)) return folder.path().string() + " is finished; there is nothing to do\n";
+
+    std::optional<Restored> restored;
+    if (arguments.reuse == Reuse::resume) {
+        restored = checkpoints.restore([&](const Manifest& manifest) {
+            require_same_problem(deck, manifest.run.deck, folder.path() / "checkpoint",
+                                 stage_reached(manifest));
+        });
+    }
+    const Provenance run{program_version, deck.to_toml(), problem.data.names, problem.data.units};
+    comm.on_root([&] {
+        folder.clear(arguments.reuse != Reuse::overwrite);
+        write_whole(folder.deck(), [&](std::ostream& out) { out << run.deck; });
+    });
+
+    for (const std::string& note : file_notes(problem)) say(note);
+    say(fmt::format("{} in {}, {}, on {} with {}", counted(problem.particles, "particle"),
+                    counted(problem.dimension(), "dimension"), deck.text("precision"),
+                    counted(comm.size(), "rank"), counted(host_threads(), "thread")));
+    const Json summary = run_stages(comm, problem, run, folder, checkpoints, std::move(restored));
+    comm.on_root([&] {
+        write_whole(folder.summary(), [&](std::ostream& out) {
+            write_json(out, summary);
+            out << '\n';
+        });
+    });
+    checkpoints.keep_newest(problem.checkpoint.keep_last ? 1 : 0);
+    return report_of(summary) + "Results are in " + folder.path().string() + "\n";
+}
+
+}  // namespace driftback

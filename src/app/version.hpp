@@ -1,0 +1,8 @@
+#pragma once
+
+namespace driftback {
+
+extern const char* const program_version;
+extern const char* const program_commit;
+
+}  // namespace driftback

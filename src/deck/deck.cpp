@@ -1,0 +1,231 @@
+#include "deck/deck.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <sstream>
+#include <utility>
+
+#include "core/errors.hpp"
+#include "deck/coerce.hpp"
+#include "io/text.hpp"
+
+namespace driftback {
+namespace {
+
+constexpr Count most_deck_bytes = 100'000'000;
+constexpr std::string_view contents_mark = "# contents of ";
+
+std::string last_part(const std::string& key) {
+    return key.substr(key.rfind('.') + 1);
+}
+
+std::vector<std::string> section_names() {
+    std::vector<std::string> names;
+    for (const Section& section : schema()) {
+        if (!section.name.empty()) names.push_back(section.name);
+    }
+    return names;
+}
+
+/// Each once, in the order of the resolved deck.
+std::vector<std::string> key_names(const Section& section) {
+    std::vector<std::string> names;
+    for (const Key& key : section.keys) {
+        if (std::ranges::count(names, key.name) == 0) names.push_back(key.name);
+    }
+    return names;
+}
+
+std::vector<std::string> all_key_names() {
+    std::vector<std::string> names;
+    for (const Section& section : schema()) std::ranges::copy(key_names(section), std::back_inserter(names));
+    return names;
+}
+
+/// A key that is spelled right but stands in the wrong section is nearer than any misspelling.
+std::string nearest_key(const std::string& key) {
+    std::vector<std::string> names = all_key_names();
+    std::vector<std::string> misplaced;
+    std::ranges::copy_if(names, std::back_inserter(misplaced),
+                         [&](const std::string& name) { return last_part(name) == last_part(key); });
+    return nearest_word(key, misplaced.empty() ? names : misplaced);
+}
+
+bool collect(const Value& value, std::size_t depth, Array& array) {
+    const auto* list = value.as<Value::List>();
+    if (list == nullptr) {
+        array.values.push_back(*value.as<double>());
+        return depth == array.shape.size();
+    }
+    if (depth == array.shape.size() && array.values.empty()) array.shape.push_back(std::ssize(*list));
+    return depth < array.shape.size() && array.shape[depth] == std::ssize(*list) &&
+           std::ranges::all_of(*list, [&](const Value& item) { return collect(item, depth + 1, array); });
+}
+
+}  // namespace
+
+Deck Deck::load(const Path& path, const std::vector<std::string>& overrides) {
+    std::ostringstream text;
+    text << open_input(path, most_deck_bytes).rdbuf();
+    return parse(text.str(), path, overrides);
+}
+
+Deck Deck::parse(const std::string& text, const Path& path, const std::vector<std::string>& overrides) {
+    Deck deck;
+    deck.path_ = path;
+    deck.document_ = Document::parse(text, path.string());
+    const std::vector<std::string> keys = all_key_names();
+    for (const std::string& assignment : overrides) {
+        deck.document_.apply_override(assignment);
+        const std::string key = assignment.substr(0, assignment.find('='));
+        if (key.size() + 1 == assignment.size() &&
+            std::ranges::count(keys, key) + std::ranges::count(section_names(), key) == 0) {
+            throw InputError(fmt::format("override {}: unknown key; the nearest is {}", quote(assignment),
+                                         quote(nearest_key(key))));
+        }
+    }
+    deck.refuse_unknown_names();
+    for (const char* name : {"output", "checkpoint"}) deck.document_.sections.emplace(name, path.string());
+    if (deck.has("reverse")) deck.document_.sections.emplace("score", path.string());
+    for (const Section& section : schema()) {
+        if (section.name.empty() || deck.has(section.name)) deck.resolve(section);
+    }
+
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line) && line.starts_with('#');) {
+        if (!line.starts_with(contents_mark)) continue;
+        const std::size_t colon = line.find(": ");
+        deck.contents_[line.substr(contents_mark.size(), colon - contents_mark.size())] =
+            line.substr(colon + 2);
+    }
+    return deck;
+}
+
+void Deck::refuse_unknown_names() const {
+    const std::vector<std::string> sections = section_names();
+    const std::vector<std::string> keys = all_key_names();
+    for (const auto& [name, origin] : document_.sections) {
+        if (std::ranges::count(keys, name) > 0) fail(name, "takes a value, not a table");
+        if (std::ranges::count(sections, name) > 0) continue;
+        throw InputError(fmt::format("{}: unknown section {}; the nearest is [{}]", origin, quote(name),
+                                     nearest_word(name, sections)));
+    }
+    for (const auto& [name, entry] : document_.entries) {
+        if (std::ranges::count(sections, name) > 0)
+            fail(name, fmt::format("is a section: write [{}] and its keys", name));
+        if (std::ranges::count(keys, name) > 0) continue;
+        throw InputError(fmt::format("{}: unknown key {}; the nearest is {}", entry.origin, quote(name),
+                                     quote(nearest_key(name))));
+    }
+}
+
+void Deck::resolve(const Section& section) {
+    std::string kind;
+    std::vector<std::string> applicable;
+    std::vector<const Key*> missing;
+    for (const Key& key : section.keys) {
+        if (!key.kinds.empty() && std::ranges::count(key.kinds, kind) == 0) continue;
+        applicable.push_back(key.name);
+        if (!has(key.name) && key.has_fixed_default()) {
+            settle(key.name, Document::parse("value = " + key.fallback, "").entries.at("value").value);
+        }
+        if (!has(key.name)) {
+            if (key.required()) missing.push_back(&key);
+            continue;
+        }
+        Document::Entry& entry = document_.entries.at(key.name);
+        entry.value = coerce(key, entry);
+        if (key.type == KeyType::path) {
+            entry.value = {std::filesystem::weakly_canonical(std::filesystem::absolute(path_).parent_path() /
+                                                             text(key.name))
+                               .string()};
+        }
+        if (last_part(key.name) == "kind") kind = text(key.name);
+    }
+    for (const std::string& name : key_names(section)) {
+        if (!has(name) || kind.empty() || std::ranges::count(applicable, name) > 0) continue;
+        fail(name, fmt::format("does not apply to kind = \"{}\"; the nearest key that does is {}", kind,
+                               quote(nearest_word(name, applicable))));
+    }
+    if (!missing.empty()) fail(missing[0]->name, "is missing; it must be " + missing[0]->expectation());
+}
+
+bool Deck::has(const std::string& name) const {
+    return document_.entries.contains(name) || document_.sections.contains(name);
+}
+
+std::vector<std::string> Deck::texts(const std::string& key) const {
+    std::vector<std::string> words;
+    for (const Value& item : get<Value::List>(key)) words.push_back(*item.as<std::string>());
+    return words;
+}
+
+Array Deck::numbers(const std::string& key) const {
+    Array array;
+    if (!collect(document_.entries.at(key).value, 0, array)) fail(key, "has rows of different lengths");
+    return array;
+}
+
+void Deck::settle(const std::string& key, Value value) {
+    document_.entries.emplace(key, Document::Entry{std::move(value), "", {}});
+}
+
+void Deck::fail(const std::string& name, const std::string& cause) const {
+    std::string origin = path_.string();
+    for (const std::string& section : {section_of(name), name}) {
+        if (document_.sections.contains(section)) origin = document_.sections.at(section);
+    }
+    const auto entry = document_.entries.find(name);
+    if (entry != document_.entries.end() && !entry->second.origin.empty()) origin = entry->second.origin;
+    const bool is_section = std::ranges::count(section_names(), name) > 0;
+    throw InputError(fmt::format("{}: {} {}", origin, is_section ? "[" + name + "]" : name, cause));
+}
+
+std::string Deck::to_toml() const {
+    std::string text = fmt::format("{}\n", resolved_mark);
+    for (const auto& [key, digest] : contents_) {
+        if (has(key)) text += fmt::format("{}{}: {}\n", contents_mark, key, digest);
+    }
+    for (const Section& section : schema()) {
+        if (has(section.name)) text += fmt::format("\n[{}]\n", section.name);
+        for (const std::string& key : key_names(section)) {
+            if (has(key))
+                text += fmt::format("{} = {}\n", last_part(key),
+                                    driftback::to_toml(document_.entries.at(key).value));
+        }
+    }
+    return text;
+}
+
+std::vector<Deck::Change> Deck::changes_since(const Deck& earlier) const {
+    const auto shown = [](const Deck& deck, const std::string& key) {
+        return deck.has(key) ? driftback::to_toml(deck.document_.entries.at(key).value) : "not set";
+    };
+    std::vector<Change> changes;
+    for (const Section& section : schema()) {
+        if (has(section.name) != earlier.has(section.name)) {
+            changes.push_back({section.name, fmt::format("[{}] was {}", section.name,
+                                                         has(section.name) ? "added" : "removed")});
+            continue;
+        }
+        for (const std::string& key : key_names(section)) {
+            const std::string before = shown(earlier, key);
+            const std::string now = shown(*this, key);
+            if (has(key) && contents_.contains(key) && earlier.contents_.contains(key)) {
+                if (contents_.at(key) == earlier.contents_.at(key)) continue;
+                changes.push_back(
+                    {key, fmt::format("the data read from {} ({}) have changed", text(key), key)});
+            } else if (before != now) {
+                const bool brief = before.size() + now.size() < 120;
+                changes.push_back({key, brief ? fmt::format("{} was {} and is now {}", key, before, now)
+                                              : key + " has changed"});
+            }
+        }
+    }
+    return changes;
+}
+
+}  // namespace driftback

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/field.hpp"
+#include "io/snapshot.hpp"
+#include "parallel/communicator.hpp"
+
+namespace driftback {
+
+inline constexpr Count checkpoint_format = 1;
+
+/// Every array that a run holds, by name.
+using State = std::map<std::string, Field>;
+
+struct StoredField {
+    std::string name;
+    Scalar type{};
+    Count rows = 0;
+    int width = 0;
+    std::string digest;
+};
+
+/// All of a checkpoint but its arrays.
+struct Manifest {
+    Provenance run;
+    std::string progress;  // the pipeline's own record of where it stands
+    std::string points;    // the field that stands for the checkpoint as a file of points, if any
+    std::vector<StoredField> fields;
+};
+
+/// Thrown on all ranks together.
+struct DamagedCheckpoint : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+/// Writes under a partial name, syncs, reads back and verifies, and only then gives the file its name.
+/// It fills in the manifest's fields. Collective.
+void write_checkpoint(const Communicator& comm, const Path& path, Manifest manifest, const State& state);
+
+/// These two are collective, and work on any number of ranks.
+Manifest read_checkpoint_manifest(const Communicator& comm, const Path& path);
+State read_checkpoint_state(const Communicator& comm, const Path& path, const Manifest& manifest);
+
+}  // namespace driftback

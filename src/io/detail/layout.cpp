@@ -1,0 +1,193 @@
+#include "io/detail/layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <utility>
+
+#include "core/errors.hpp"
+#include "io/text.hpp"
+
+namespace driftback::detail {
+namespace {
+
+using Records = std::vector<Record>;
+
+/// In order of precedence: a file with tabs or semicolons may well have commas too, as decimal marks.
+constexpr std::string_view separators = "\t;, ";
+
+Records first_records(const Path& path, char separator) {
+    Records records;
+    for_records(path, separator, [&](Record& record) {
+        // NumPy writes its header as a comment.
+        std::string& first = record.cells.front();
+        if (first == "#" && separator == ' ' && record.cells.size() > 1) {
+            record.cells.erase(record.cells.begin());
+        } else if (first.starts_with("# ")) {
+            first.erase(0, 2);
+        }
+        records.push_back(record);
+        return records.size() < 200;
+    });
+    return records;
+}
+
+std::size_t commonest_width(const Records& records) {
+    std::map<std::size_t, int> counts;
+    std::size_t best = 0;
+    for (const Record& record : records) {
+        if (++counts[record.cells.size()] >= counts[best]) best = record.cells.size();
+    }
+    return best;
+}
+
+std::vector<bool> numeric_columns(std::span<const Record> records, std::size_t width) {
+    std::vector<int> numbers(width);
+    std::vector<int> texts(width);
+    for (const Record& record : records) {
+        for (std::size_t c = 0; c < std::min(width, record.cells.size()); ++c) {
+            const Cell::Kind kind = Cell(record.cells[c]).kind;
+            numbers[c] += kind == Cell::Kind::number ? 1 : 0;
+            // Titles and the header come before any number, and say nothing about the column.
+            texts[c] += kind == Cell::Kind::text && (numbers[c] > 0 || &record == &records.back()) ? 1 : 0;
+        }
+    }
+    std::vector<bool> numeric(width);
+    for (std::size_t c = 0; c < width; ++c) numeric[c] = numbers[c] >= texts[c] && numbers[c] > 0;
+    return numeric;
+}
+
+Layout with_header(char separator, const Records& records, std::size_t header) {
+    Layout layout{separator,
+                  records[header].cells,
+                  {},
+                  {records.begin() + std::ptrdiff_t(header) + 1, records.end()},
+                  records[header].line + 1};
+    while (layout.header.back().empty()) layout.header.pop_back();
+    layout.numeric = numeric_columns(layout.sample, layout.header.size());
+    return layout;
+}
+
+/// The header is the first row that has all of the requested names.
+std::optional<Layout> by_names(const TableRequest& request, char separator, const Records& records) {
+    const bool one_column = commonest_width(records) == 1;
+    for (std::size_t r = 0; r < records.size() && !request.columns.empty(); ++r) {
+        if (records[r].cells.size() == 1 && !one_column) continue;
+        std::set<std::string> names;
+        for (const std::string& cell : records[r].cells) names.insert(lower_case(cell));
+        const auto present = [&](const std::string& name) { return names.contains(lower_case(name)); };
+        if (std::ranges::all_of(request.columns, present)) return with_header(separator, records, r);
+    }
+    return std::nullopt;
+}
+
+/// The header is the fullest row above the first row of numbers. There may be none.
+std::optional<Layout> by_content(char separator, const Records& records) {
+    const std::size_t width = commonest_width(records);
+    const std::vector<bool> numeric = numeric_columns(records, width);
+    std::optional<std::size_t> header;
+    std::size_t fullest = std::min<std::size_t>(width, 2) - 1;
+    for (std::size_t r = 0; r < records.size(); ++r) {
+        const std::vector<std::string>& cells = records[r].cells;
+        std::size_t words = 0;
+        std::size_t numbers = 0;
+        for (std::size_t c = 0; c < cells.size(); ++c) {
+            const Cell cell(cells[c]);
+            words += cell.kind == Cell::Kind::text ? 1 : 0;
+            numbers += cell.is_number() && c < width && numeric[c] ? 1 : 0;
+        }
+        if (numbers == 0 || cells.size() < width || (numbers < words && !header && cells.size() > width)) {
+            const bool unnamed_index = cells.size() == width && cells[0].empty();
+            if (words + (unnamed_index ? 1 : 0) >= std::max(fullest, std::min<std::size_t>(width, 2)) &&
+                words > 0 && cells.size() + 1 >= width) {
+                header = r;
+                fullest = words;
+            }
+            continue;
+        }
+        if (header) return with_header(separator, records, *header);
+        return Layout{separator,
+                      default_names(static_cast<int>(width)),
+                      numeric,
+                      {records.begin() + std::ptrdiff_t(r), records.end()},
+                      records[r].line};
+    }
+    return std::nullopt;
+}
+
+bool all_whole(std::span<const Record> records) {
+    return std::ranges::all_of(records, [](const Record& record) {
+        return std::ranges::all_of(record.cells,
+                                   [](const std::string& cell) { return Cell(cell).mark == 0; });
+    });
+}
+
+/// Two layouts without a header of words can be read in two ways.
+void refuse_if_ambiguous(const TableRequest& request, const Layout& layout, const Records& records) {
+    const Record& first = layout.sample.front();
+    if (!request.columns.empty() || first.line != layout.first_line ||
+        layout.header != default_names(int(first.cells.size())))
+        return;
+    const auto fail = [&](const char* doubt) {
+        return InputError(fmt::format("{}, line {}: {}. Name the columns with `columns`",
+                                      request.path.string(), first.line, doubt));
+    };
+    if (records.front().line < first.line &&
+        records[records.size() - layout.sample.size() - 1].cells == layout.header)
+        return;
+    bool counts_up = !all_whole(layout.sample) && first.cells.size() > 1;
+    const std::size_t index = first.cells[0].empty() ? 1 : 0;
+    for (std::size_t c = index; c < first.cells.size(); ++c)
+        counts_up &= first.cells[c] == std::to_string(c - index);
+    if (counts_up)
+        throw fail("this may be a header (0, 1, … as pandas writes it) or the first point (x, y, …)");
+    if (layout.separator == ',' && first.cells.size() == 2 && records.front().line < first.line &&
+        all_whole(layout.sample)) {
+        throw fail("this may be one column with decimal commas, or two columns (x, y) under a title");
+    }
+}
+
+}  // namespace
+
+Layout find_layout(const TableRequest& request) {
+    std::vector<std::pair<char, Records>> readings;
+    std::optional<InputError> unreadable;
+    for (const char separator : separators) {
+        try {
+            readings.emplace_back(separator, first_records(request.path, separator));
+        } catch (const InputError& error) {
+            unreadable = error;  // under the wrong separator quotes may well not pair up
+        }
+    }
+    if (!readings.empty() && readings[0].second.empty())
+        throw InputError(request.path.string() + ": is empty");
+
+    std::optional<Layout> best;
+    for (const auto& [separator, records] : readings) {
+        std::optional<Layout> layout = by_names(request, separator, records);
+        if (layout &&
+            (!best || (best->header.size() == 1 && layout->header.size() > 1 && separator != ' '))) {
+            best = std::move(layout);
+        }
+    }
+    if (best) return *best;
+
+    for (const bool several_columns : {true, false}) {
+        for (const auto& [separator, records] : readings) {
+            if ((commonest_width(records) > 1) != several_columns) continue;
+            if (std::optional<Layout> layout = by_content(separator, records)) {
+                refuse_if_ambiguous(request, *layout, records);
+                return *layout;
+            }
+        }
+    }
+    if (unreadable) throw InputError(*unreadable);
+    throw InputError(request.path.string() +
+                     ": has no rows of numbers separated by commas, semicolons, tabs or spaces");
+}
+
+}  // namespace driftback::detail

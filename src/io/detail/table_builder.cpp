@@ -1,0 +1,100 @@
+#include "io/detail/table_builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "core/errors.hpp"
+#include "io/text.hpp"
+
+namespace driftback::detail {
+
+TableBuilder::TableBuilder(const TableRequest& request, const std::vector<std::string>& header,
+                           const std::vector<bool>& numeric, std::string unit)
+    : path_(request.path), header_(header), unit_(std::move(unit)) {
+    const int weights = request.weights.empty() ? -1 : find(request.weights);
+    for (const std::string& name : request.columns) needed_.push_back(find(name));
+    for (int c = 0; c < std::ssize(header) && request.columns.empty(); ++c) {
+        if (numeric[c] && c != weights && !header[c].empty()) needed_.push_back(c);
+    }
+    if (needed_.empty()) fail("has no column of numbers");
+    if (needed_.size() > max_dimension) {
+        fail(fmt::format("has {} columns of numbers; the limit is {}", needed_.size(), max_dimension));
+    }
+    std::set<std::string> seen;
+    for (const int c : needed_) {
+        if (!seen.insert(header[c]).second)
+            fail(fmt::format("the column {} is there or is chosen twice", quote(header[c])));
+        if (!is_utf8(header[c]))
+            fail(fmt::format("the name of column {} is not UTF-8; save the file as UTF-8", c + 1));
+        table_.names.push_back(header[c]);
+    }
+    table_.cloud.points = Points(0, static_cast<int>(needed_.size()));
+    if (weights >= 0) needed_.push_back(weights);
+}
+
+int TableBuilder::find(const std::string& name) const {
+    for (const bool exact : {true, false}) {
+        const auto matches = [&](const std::string& other) {
+            return exact ? other == name : lower_case(other) == lower_case(name);
+        };
+        const auto count = std::ranges::count_if(header_, matches);
+        if (count == 1) return static_cast<int>(std::ranges::find_if(header_, matches) - header_.begin());
+        if (count > 1) fail(fmt::format("{} columns are named {}", count, quote(name)));
+    }
+    fail(fmt::format("no column is named {}; the nearest is {}. It has: {}", quote(name),
+                     quote(nearest_word(name, header_)), listed(header_)));
+}
+
+void TableBuilder::expect(Count rows) const {
+    if (rows > max_table_numbers / table_.cloud.points.dimension) {
+        fail(fmt::format("the chosen columns hold more than {} numbers, which is the limit",
+                         max_table_numbers));
+    }
+}
+
+void TableBuilder::add(std::span<const double> values, Count place) {
+    for (std::size_t k = 0; k < values.size(); ++k) {
+        if (std::isinf(values[k]))
+            fail(place, fmt::format("column {} is infinite", quote(header_[needed_[k]])));
+    }
+    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) {
+        ++table_.skipped;
+        return;
+    }
+    const double weight = values.size() > table_.names.size() ? values.back() : 1;
+    if (weight < 0) fail(place, fmt::format("the weight {} is negative", weight));
+    table_.cloud.points.append(values.data());
+    table_.cloud.weights.push_back(weight);
+    expect(std::ssize(table_.cloud.weights));
+}
+
+void TableBuilder::add_rows(const Points& rows, Count first) {
+    std::vector<double> values(needed_.size());
+    for (Count i = 0; i < rows.size(); ++i) {
+        for (std::size_t k = 0; k < needed_.size(); ++k) values[k] = rows[i][needed_[k]];
+        add(values, first + i + 1);
+    }
+}
+
+Table TableBuilder::finish() && {
+    if (table_.cloud.weights.empty()) {
+        fail(table_.skipped == 0 ? "has no rows of data"
+                                 : "every row has a missing value in a chosen column");
+    }
+    if (std::ranges::max(table_.cloud.weights) == 0) fail("every weight is zero");
+    return std::move(table_);
+}
+
+void TableBuilder::fail(const std::string& cause) const {
+    throw InputError(fmt::format("{}: {}", path_.string(), cause));
+}
+
+void TableBuilder::fail(Count place, const std::string& cause) const {
+    throw InputError(fmt::format("{}, {} {}: {}", path_.string(), unit_, place, cause));
+}
+
+}  // namespace driftback::detail

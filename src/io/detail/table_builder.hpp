@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/table.hpp"
+
+namespace driftback::detail {
+
+/// Chooses the requested columns of a file and collects its rows, whatever its format.
+class TableBuilder {
+public:
+    /// `numeric` marks the columns to take when the request names none. `unit` is "line" or "row".
+    TableBuilder(const TableRequest& request, const std::vector<std::string>& header,
+                 const std::vector<bool>& numeric, std::string unit);
+
+    /// The file's columns that a row needs: the chosen ones, then the weights if there are any.
+    const std::vector<int>& needed() const { return needed_; }
+
+    /// Adds the needed values of a row. NaN stands for a missing one.
+    void add(std::span<const double> values, Count place);
+    /// Adds rows that have a number in every column of the file. `first` counts from 0.
+    void add_rows(const Points& rows, Count first);
+    /// Refuses a file of known length before reading it, if it is too long.
+    void expect(Count rows) const;
+
+    Table finish() &&;
+
+    [[noreturn]] void fail(const std::string& cause) const;
+    [[noreturn]] void fail(Count place, const std::string& cause) const;
+
+private:
+    int find(const std::string& name) const;
+
+    Path path_;
+    std::vector<std::string> header_;
+    std::string unit_;
+    std::vector<int> needed_;
+    Table table_;
+};
+
+Table read_delimited(const TableRequest& request);
+Table read_npy(const TableRequest& request);
+
+}  // namespace driftback::detail

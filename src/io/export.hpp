@@ -1,0 +1,11 @@
+#pragma once
+
+#include "io/files.hpp"
+
+namespace driftback {
+
+/// Writes up to `most_rows` particles of a snapshot as CSV, in digits that read back exactly. Returns how
+/// many.
+Count export_csv(const Path& snapshot, const Path& table, Count most_rows);
+
+}  // namespace driftback

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "core/ids.hpp"
+
+namespace driftback {
+
+/// A number with its standard error, or the reason why there is none.
+struct Estimate {
+    double value = 0;
+    double error = 0;
+    std::string reason;
+
+    static Estimate withheld(std::string why) { return {0, 0, std::move(why)}; }
+    bool exists() const { return reason.empty(); }
+};
+
+/// The sample standard deviation.
+double deviation_of(std::span<const double> values);
+
+/// The mean of at least two independent values.
+Estimate mean_of(std::span<const double> values);
+
+/// A distance between the ensemble and the data, beside its floor: what a perfect sampler would score.
+struct Distance {
+    Estimate estimate;
+    Estimate floor;
+    Count points = 0;
+    std::optional<double> gap;  // the widest relative gap of the certificates
+
+    static Distance withheld(std::string why) { return {Estimate::withheld(std::move(why)), {}, 0, {}}; }
+};
+
+}  // namespace driftback

@@ -1,0 +1,103 @@
+#include "parallel/communicator.hpp"
+
+#include <new>
+#include <numeric>
+#include <utility>
+
+#include "core/errors.hpp"
+
+namespace driftback {
+
+IdRange owned_ids(Count total, int rank, int ranks) {
+    const IdRange bundles = even_part(ceil_div(total, bundle_size), rank, ranks);
+    return IdRange{bundles.first * bundle_size, bundles.count * bundle_size}.overlap({0, total});
+}
+
+Communicator::Communicator(MPI_Comm handle, bool owned) : handle_(handle), owned_(owned) {
+    MPI_Comm_rank(handle_, &rank_);
+    MPI_Comm_size(handle_, &size_);
+}
+
+Communicator::Communicator(Communicator&& other) noexcept
+    : handle_(other.handle_),
+      owned_(std::exchange(other.owned_, false)),
+      rank_(other.rank_),
+      size_(other.size_) {}
+
+Communicator::~Communicator() {
+    if (owned_) MPI_Comm_free(&handle_);
+}
+
+Communicator Communicator::split(int colour) const {
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_split(handle_, colour, rank_, &part);
+    return {part, true};
+}
+
+Communicator Communicator::node() const {
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &part);
+    return {part, true};
+}
+
+void Communicator::broadcast_bytes(void* data, Count bytes, int root) const {
+    for_pieces({0, bytes}, Count{1} << 30, [&](IdRange piece) {
+        MPI_Bcast(static_cast<char*>(data) + piece.first, static_cast<int>(piece.count), MPI_BYTE, root,
+                  handle_);
+    });
+}
+
+void Communicator::gather_items(const void* mine, Count count, int item_bytes, int root,
+                                const std::function<void*(Count)>& allocate) const {
+    const int my_count = static_cast<int>(count);
+    std::vector<int> counts(size_);
+    MPI_Allgather(&my_count, 1, MPI_INT, counts.data(), 1, MPI_INT, handle_);
+    std::vector<int> offsets(size_ + 1);
+    std::partial_sum(counts.begin(), counts.end(), offsets.begin() + 1);
+    void* all = root == everyone || root == rank_ ? allocate(offsets.back()) : nullptr;
+
+    MPI_Datatype item = MPI_DATATYPE_NULL;
+    MPI_Type_contiguous(item_bytes, MPI_BYTE, &item);
+    MPI_Type_commit(&item);
+    if (root == everyone) {
+        MPI_Allgatherv(mine, my_count, item, all, counts.data(), offsets.data(), item, handle_);
+    } else {
+        MPI_Gatherv(mine, my_count, item, all, counts.data(), offsets.data(), item, root, handle_);
+    }
+    MPI_Type_free(&item);
+}
+
+void Communicator::together(const std::function<void()>& work) const {
+    Failure failure{0, ""};
+    try {
+        work();
+    } catch (...) {
+        failure = Failure::current();
+    }
+    const auto first = static_cast<int>(reduced<Count>(failure.status != 0 ? rank_ : size_, MPI_MIN));
+    if (first == size_) return;
+    MPI_Bcast(&failure.status, 1, MPI_INT, first, handle_);
+    broadcast(failure.message, first);
+    throw Error(static_cast<ExitStatus>(failure.status), failure.message);
+}
+
+void Communicator::on_root(const std::function<void()>& work) const {
+    together([&] {
+        if (is_root()) work();
+    });
+}
+
+Failure Failure::current() {
+    constexpr int failed = static_cast<int>(ExitStatus::failed);
+    try {
+        throw;
+    } catch (const Error& error) {
+        return {static_cast<int>(error.status()), error.what()};
+    } catch (const std::bad_alloc&) {
+        return {failed, "out of memory"};
+    } catch (const std::exception& error) {
+        return {failed, error.what()};
+    }
+}
+
+}  // namespace driftback

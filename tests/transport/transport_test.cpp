@@ -1,0 +1,118 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/errors.hpp"
+#include "model/draw.hpp"
+#include "support/samples.hpp"
+#include "transport/kd_tree.hpp"
+#include "transport/simplex.hpp"
+
+namespace driftback::test {
+namespace {
+
+Cloud sample(const Mixture& law, Count n, std::uint64_t seed) {
+    return equally_weighted(draw(law, {seed, Purpose::measure_data}, {0, n}));
+}
+
+int any_in(int least, int most) {
+    return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
+}
+
+/// Plain, on a lattice, in tight clusters, or with a far outlier; with equal, small or wildly different
+/// weights.
+Cloud any_cloud(int d) {
+    Cloud cloud =
+        sample(centred_gaussian(d), any_in(0, 9) == 0 ? any_in(1, 3) : any_in(1, 250), any_in(0, 1 << 30));
+    const int shape = any_in(0, 3);
+    for (double& x : cloud.points.values) {
+        if (shape == 1) x = std::round(2 * x);
+        if (shape == 2) x = std::round(x) + 0.01 * x;
+    }
+    if (shape == 3) cloud.points[0][0] = 1000;
+    const int weighting = any_in(0, 2);
+    for (double& weight : cloud.weights) {
+        if (weighting == 1) weight = any_in(0, 5);
+        if (weighting == 2) weight = std::round(std::pow(10, any_in(0, 700) / 100.0));
+    }
+    cloud.weights[0] = std::max(cloud.weights[0], 1.0);
+    return cloud;
+}
+
+RC_GTEST_PROP(Transport, BracketsTheNetworkSimplexTightly, ()) {
+    const int d = any_in(1, 5);
+    const Cost cost = any_in(0, 1) == 0 ? Cost::distance : Cost::squared_distance;
+    Cloud p = any_cloud(d);
+    Cloud q = any_cloud(d);
+    const double scale = std::array{1.0, 1e-9, 1e40}[any_in(0, 2)];
+    const double offset = any_in(0, 3) == 0 ? 1e7 : 0;
+    for (Cloud* cloud : {&p, &q}) {
+        for (double& x : cloud->points.values) x = (x + offset) * scale;
+    }
+    const double exact = simplex_distance(p, q, cost);
+    const Certificate certificate = wasserstein(Communicator::self(), p, q, cost);
+    // Both solvers round: the simplex its costs, and ours the weights, each to 52 bits of the largest. Sums
+    // round too.
+    const auto total = [&](double distance) { return cost_from_square(cost, distance * distance); };
+    const double rounding = 0x1p-50 * largest_cost(p, q, cost) + 1e-13 * total(exact);
+    RC_ASSERT(total(certificate.lower) <= total(exact) + rounding);
+    RC_ASSERT(total(certificate.upper) >= total(exact) - rounding);
+    RC_ASSERT(certificate.gap() <= 1e-8);
+}
+
+TEST(Transport, AShiftCostsItsLengthAndACopyNothing) {
+    const Cloud p = sample(ring(), 1500, 1);
+    Cloud q = p;
+    EXPECT_EQ(wasserstein(Communicator::self(), p, q, Cost::squared_distance).upper, 0);
+    for (Count i = 0; i < q.points.size(); ++i) {
+        q.points[i][0] += 0.3;
+        q.points[i][1] -= 0.4;
+    }
+    for (const Cost cost : {Cost::distance, Cost::squared_distance}) {
+        EXPECT_NEAR(wasserstein(Communicator::self(), p, q, cost).value(), 0.5, 1e-9);
+    }
+}
+
+TEST(Transport, MultigridAgreesWithTheSimplex) {
+    const Cloud p = sample(centred_gaussian(6), 500, 1);
+    const Cloud q = sample(centred_gaussian(6, 0.5), 430, 2);
+    EXPECT_NEAR(wasserstein(Communicator::self(), p, q, Cost::squared_distance).value(),
+                simplex_distance(p, q, Cost::squared_distance), 2e-9);
+}
+
+TEST(Transport, RefusesNanNegativeWeightsAndEmptyClouds) {
+    const Cloud good = sample(ring(), 5, 1);
+    for (const Cloud& bad :
+         {Cloud{rows(2, {0, NAN}), {1}}, Cloud{rows(2, {0, 0, 1, 1}), {2, -1}}, Cloud{Points(0, 2), {}}}) {
+        EXPECT_THROW(wasserstein(Communicator::self(), good, bad, Cost::distance), InputError);
+    }
+}
+
+TEST(TransportAcrossRanks, GivesTheSameBitsAsOneRank) {
+    const Cloud p = sample(ring(), 700, 1);
+    const Cloud q = sample(centred_gaussian(2), 611, 2);
+    const Certificate alone = wasserstein(Communicator::self(), p, q, Cost::squared_distance);
+    const Certificate shared = wasserstein(Communicator::world(), p, q, Cost::squared_distance);
+    EXPECT_EQ(shared.lower, alone.lower);
+    EXPECT_EQ(shared.upper, alone.upper);
+}
+
+RC_GTEST_PROP(KdTree, FindsTheSameNeighboursAsAFullSearch, ()) {
+    const int d = any_in(1, 4);
+    const Points points = any_cloud(d).points;
+    const Points queries = any_cloud(d).points;
+    const KdTree tree(points, any_in(2, 16));
+    std::vector<double> all(points.size());
+    for (Count i = 0; i < points.size(); ++i) all[i] = squared_distance(queries[0], points[i], d);
+    std::vector<Shortlist::Entry> nearest(std::min<Count>(5, points.size()));
+    Shortlist list(nearest);
+    tree.nearest(queries[0], list);
+    for (const auto [square, index] : nearest) RC_ASSERT(all[tree.origin(index)] == square);
+    std::ranges::sort(all);
+    for (std::size_t k = 0; k < nearest.size(); ++k) RC_ASSERT(nearest[k].value == all[k]);
+}
+
+}  // namespace
+}  // namespace driftback::test
