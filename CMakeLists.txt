@@ -4,6 +4,7 @@ project(driftback VERSION 0.1.0 LANGUAGES C CXX
 
 option(DRIFTBACK_KERNELS_ONLY "Build only the part that needs nothing but Kokkos" OFF)
 option(DRIFTBACK_ONE_LANE "Give the CPU kernels the layout of a GPU, to test it" OFF)
+option(DRIFTBACK_REQUIRE_CUDA "Refuse a Kokkos that was built without CUDA" OFF)
 option(BUILD_TESTING "Build the tests" ON)
 set(DRIFTBACK_ARCH "native" CACHE STRING "The compiler's -march; empty leaves it to the compiler")
 
@@ -13,6 +14,9 @@ include(Dependencies)
 
 add_subdirectory(src)
 add_subdirectory(benchmarks)
+if(NOT DRIFTBACK_KERNELS_ONLY)
+  include(Install)
+endif()
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

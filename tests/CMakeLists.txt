@@ -24,5 +24,7 @@ target_include_directories(library_tests SYSTEM PRIVATE ${LEMON_INCLUDE_DIR})
 add_test(NAME library_tests_on_3_ranks
          COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 ${MPIEXEC_PREFLAGS}
                  $<TARGET_FILE:library_tests> --gtest_filter=*AcrossRanks*)
+# MPI and hypre leak, so only the kernel tests look for leaks.
 set_tests_properties(library_tests library_tests_on_3_ranks PROPERTIES ENVIRONMENT
-  "RC_PARAMS=seed=1;OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1;OMPI_MCA_rmaps_base_oversubscribe=1;PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")
+  "RC_PARAMS=seed=1;ASAN_OPTIONS=detect_leaks=0;OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1;OMPI_MCA_rmaps_base_oversubscribe=1;PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")
+add_custom_target(unit_tests DEPENDS kernel_tests library_tests)
