@@ -1,2 +1,6 @@
 add_executable(kernel_benchmark kernels.cpp)
 target_link_libraries(kernel_benchmark PRIVATE driftback_dynamics)
+if(NOT DRIFTBACK_KERNELS_ONLY)
+  add_executable(meeting_benchmark meetings.cpp)
+  target_link_libraries(meeting_benchmark PRIVATE driftback_parallel)
+endif()

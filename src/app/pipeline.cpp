@@ -1,5 +1,7 @@
 #include "app/pipeline.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -99,6 +101,7 @@ private:
                 stages_.begin() + static_cast<std::ptrdiff_t>(index), stages_.end(),
                 [&](const auto& stage) { return std::ranges::count(stage->needs(), entry.first) > 0; });
         });
+        malloc_trim(0);  // some network libraries tell malloc to keep all that is freed
     }
 
     /// A resumed run passes again the snapshots that it wrote after its checkpoint. They are left as they

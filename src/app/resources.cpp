@@ -66,7 +66,7 @@ MemoryNeed memory_per_rank(const Problem& problem, int ranks, int threads) {
     const double share = static_cast<double>(owned_ids(problem.particles, 0, ranks).count) /
                          static_cast<double>(problem.particles);
     const double matrix = 8.0 * problem.dimension() * problem.dimension();
-    const double libraries = 6e7;
+    const double libraries = 7e7;
     return {ensemble_bytes(problem) * share, libraries + 5 * bytes_of(problem.data.law) +
                                                  (16 + 3 * threads) * matrix + measure_bytes(problem)};
 }

@@ -49,7 +49,7 @@ private:
 
 /// Calls `body(at)` for each pack of the block: `at(row)` reads a row there, and `at.put(row, pack)` writes.
 template <class Real, int N = chains, class Body>
-KOKKOS_FORCEINLINE_FUNCTION void for_lanes(Block block, const Body& body) {
+KOKKOS_INLINE_FUNCTION void for_lanes(Block block, const Body& body) {
     const int lanes = one_lane ? 1 : block.lanes;
     for (int first = 0; first < lanes; first += N * register_lanes<Real>) body(Lanes<Real, N>{first});
 }

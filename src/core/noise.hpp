@@ -10,11 +10,13 @@
 
 namespace driftback {
 
-/// One call of Philox has the bits for this many normal numbers.
-template <class Real>
-inline constexpr int normals_per_call = 16 / sizeof(Real);
+// One call of Philox gives two pairs of normals. Read as one 64-bit number, a pair's two words are, from the
+// top: 40 bits of radius, a sign, and 23 bits of angle. float32 uses the top 31 bits of the radius, so both
+// precisions follow the same paths, to rounding. The radius reaches 7.54 in float64 and 6.66 in float32.
+inline constexpr int normals_per_call = 4;
+inline constexpr int angle_bits = 23;
 
-/// Fills normals_per_call rows with random bits.
+/// Puts the words of one call in four rows; in float64, joined in pairs, in the second and the fourth.
 template <class Real>
 DRIFTBACK_SWEEP void bits_sweep(Block block, Stream stream, std::uint32_t step, std::uint32_t draw,
                                 Rows<Real> out) {
@@ -23,8 +25,8 @@ DRIFTBACK_SWEEP void bits_sweep(Block block, Stream stream, std::uint32_t step, 
         const std::uint64_t first = block.first_id + at.first;
         if constexpr (!is_single<Real>) {
             const auto x = random_words(stream, Words::lane_index() + first, step, draw);
-            at.put(out[0], join_words(x.w0, x.w1).template as<Real>());
-            at.put(out[1], join_words(x.w2, x.w3).template as<Real>());
+            at.put(out[1], join_words(x.w1, x.w0).template as<Real>());
+            at.put(out[3], join_words(x.w3, x.w2).template as<Real>());
         } else if constexpr (one_lane) {
             const auto x = random_words(stream, first, step, draw);
             at.put(out[0], Kokkos::bit_cast<Real>(static_cast<std::uint32_t>(x.w0)));
@@ -43,33 +45,34 @@ DRIFTBACK_SWEEP void bits_sweep(Block block, Stream stream, std::uint32_t step, 
     });
 }
 
-/// A number in [1, 2) from the low bits.
-template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> one_to_two(const Pack<Bits<Real>>& bits) {
-    return ((bits & ((Bits<Real>{1} << fraction_bits<Real>)-1)) | bits_of(Real{1})).template as<Real>();
+/// 1 + k / 2^Width, where k is the field of that width whose lowest bit is bit `Low`.
+template <class Real, int Low, int Width>
+KOKKOS_FORCEINLINE_FUNCTION Pack<Real> one_to_two(Pack<Bits<Real>> bits) {
+    constexpr int spare = fraction_bits<Real> - Width;
+    if constexpr (spare > Low) bits = bits << (spare - Low);
+    if constexpr (spare < Low) bits = bits >> (Low - spare);
+    return ((bits & ((Bits<Real>{1} << Width) - 1) << spare) | bits_of(Real{1})).template as<Real>();
 }
 
-/// −2 log u for a uniform u. Its root reaches 6.66 in float32 (31 bits) and 8.49 in float64 (52 bits).
-template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> squared_radius(const Pack<Bits<Real>>& bits) {
-    if constexpr (is_single<Real>) {
-        return minus_two_log((bits | 1U).template convert<float>(), 32);
-    } else {
-        return minus_two_log(2 - one_to_two<double>(bits));
-    }
-}
-
-/// Box–Muller: turns two rows of random bits into two rows of independent standard normals. The angle
-/// covers half of the circle, and a bit that it does not use gives the radius its sign.
+/// Box–Muller: turns a pair's bits into two rows of independent standard normals. The angle covers half of
+/// the circle, and the sign of the radius picks the half.
 template <class Real>
 DRIFTBACK_SWEEP void box_muller_sweep(Block block, Real* first, Real* second) {
-    for_lanes<Real>(
-        block, [=](auto at) { at.put(first, squared_radius<Real>(at(first).template as<Bits<Real>>())); });
+    for_lanes<Real>(block, [=](auto at) {
+        // Each uniform number is the middle of its interval, so it is never 0.
+        if constexpr (is_single<Real>) {
+            at.put(first,
+                   minus_two_log((at(first).template as<Bits<Real>>() | 1U).template convert<Real>(), 32));
+        } else {
+            at.put(first, minus_two_log(one_to_two<Real, 24, 40>(at(second).template as<Bits<Real>>()) -
+                                        (1 - 0x1p-41)));
+        }
+    });
     for_lanes<Real>(block, [=](auto at) {
         const auto bits = at(second).template as<Bits<Real>>();
-        const auto sign = bits & bits_of(-Real{0});
+        const auto sign = bits << (8 * sizeof(Real) - 1 - angle_bits) & bits_of(-Real{0});
         const auto radius = (sqrt(at(first)).template as<Bits<Real>>() ^ sign).template as<Real>();
-        const auto angle = one_to_two<Real>(bits) - Real{1.5};
+        const auto angle = one_to_two<Real, 0, angle_bits>(bits) - Real{1.5};
         at.put(first, radius * cos_pi(angle));
         at.put(second, radius * sin_pi(angle));
     });
@@ -79,9 +82,9 @@ DRIFTBACK_SWEEP void box_muller_sweep(Block block, Real* first, Real* second) {
 template <class Real>
 KOKKOS_INLINE_FUNCTION void normal_rows(Block block, Stream stream, std::uint32_t step, int count,
                                         Rows<Real> out) {
-    for (int row = 0; row < count; row += normals_per_call<Real>) {
-        bits_sweep(block, stream, step, row / normals_per_call<Real>, out.from(row));
-        for (int pair = row; pair < row + normals_per_call<Real>; pair += 2) {
+    for (int row = 0; row < count; row += normals_per_call) {
+        bits_sweep(block, stream, step, row / normals_per_call, out.from(row));
+        for (int pair = row; pair < row + normals_per_call; pair += 2) {
             box_muller_sweep(block, out[pair], out[pair + 1]);
         }
     }
@@ -89,17 +92,17 @@ KOKKOS_INLINE_FUNCTION void normal_rows(Block block, Stream stream, std::uint32_
 
 /// The normals of a Brownian path. Steps are drawn in groups that use whole calls of Philox, so that no
 /// bits go to waste; the counter holds the group's first step.
-template <class Real>
 class PathNoise {
 public:
     PathNoise(Stream stream, int components)
         : stream_(stream),
           components_(components),
-          group_(normals_per_call<Real> / std::gcd(normals_per_call<Real>, components)) {}
+          group_(normals_per_call / std::gcd(normals_per_call, components)) {}
 
     KOKKOS_FUNCTION int rows() const { return group_ * components_; }
 
     /// The normals of `step`. Unless `fresh`, the last call on `work` was for the step before.
+    template <class Real>
     KOKKOS_FUNCTION Rows<Real> at(Block block, int step, bool fresh, Rows<Real> work) const {
         const int within = step & (group_ - 1);
         if (fresh || within == 0) normal_rows(block, stream_, step - within, rows(), work);

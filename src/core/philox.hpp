@@ -41,11 +41,4 @@ KOKKOS_FORCEINLINE_FUNCTION PhiloxWords<Word> random_words(Stream stream, const 
     return philox(PhiloxWords<Word>{id, id >> 32, step, last}, stream.seed);
 }
 
-/// A uniform number in (0, 1) with 52 random bits.
-KOKKOS_FORCEINLINE_FUNCTION double uniform_at(Stream stream, std::uint64_t id, std::uint32_t step,
-                                              std::uint32_t draw) {
-    const auto x = random_words(stream, id, step, draw);
-    return (static_cast<double>(x.w1 << 32 >> 12 | (x.w0 & 0xFFFFFU)) + 0.5) * 0x1p-52;
-}
-
 }  // namespace driftback

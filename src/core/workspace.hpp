@@ -40,7 +40,9 @@ public:
         const Count shared = ceil_div(ceil_div(ids.count, slots_), lane_multiple<Real>) * lane_multiple<Real>;
         const int lanes = static_cast<int>(std::clamp<Count>(shared, lane_multiple<Real>, lanes_));
         const Count slots = std::min(slots_, ceil_div(ids.count, lanes));
-        const Launch<Kernel> launch{kernel, ids, lanes, slots, {memory_.data(), row_stride_}, slot_stride_};
+        const Launch<Kernel> launch{kernel,       ids,          lanes, slots, {memory_.data(), row_stride_},
+                                    slot_stride_, taken_.data()};
+        if constexpr (!one_lane) Kokkos::deep_copy(taken_, slots * lanes);
         Kokkos::parallel_for(label, Kokkos::RangePolicy<Kokkos::IndexType<Count>>(0, slots), launch);
         Kokkos::fence(label);
     }
@@ -53,10 +55,16 @@ public:
         Count slots;
         Rows<Real> memory;
         Count slot_stride;
+        Count* taken;
+
+        /// Cores of a CPU run at different speeds, so each takes the next free block. A GPU's keep in step.
+        KOKKOS_FUNCTION Count next(Count start) const {
+            return one_lane ? start + slots : Kokkos::atomic_fetch_add(taken, lanes);
+        }
 
         KOKKOS_FUNCTION void operator()(Count slot) const {
             const Rows<Real> rows{memory.data + slot * slot_stride, memory.stride};
-            for (Count start = slot * lanes; start < ids.count; start += slots * lanes) {
+            for (Count start = slot * lanes; start < ids.count; start = next(start)) {
                 const int count = static_cast<int>(ids.count - start < lanes ? ids.count - start : lanes);
                 const int padded =
                     (count + lane_multiple<Real> - 1) / lane_multiple<Real> * lane_multiple<Real>;
@@ -75,6 +83,7 @@ private:
     Count row_stride_ = 0;
     Count slot_stride_ = 0;
     Kokkos::View<Real*> memory_;
+    Kokkos::View<Count> taken_{"particles taken"};
 };
 
 /// A copy of host numbers where kernels can read it, rounded to `To`.

@@ -34,7 +34,7 @@ DRIFTBACK_SWEEP void euler_sweep(Block block, int dimension, EulerTerms<Real> te
 template <class Real>
 struct EulerScheme {
     int dimension;
-    PathNoise<Real> noise;
+    PathNoise noise;
     int first_step = 0;  // of the window that `terms` and `score` cover
     const EulerTerms<Real>* terms = nullptr;
     ExactScoreSweep<Real> score{};
@@ -59,7 +59,7 @@ class Euler final : public Integrator {
 public:
     explicit Euler(const Dynamics& dynamics)
         : dynamics_(dynamics),
-          scheme_{dynamics.dimension, PathNoise<Real>(dynamics.noise, dynamics.dimension)},
+          scheme_{dynamics.dimension, PathNoise(dynamics.noise, dynamics.dimension)},
           score_(dynamics.score ? std::make_optional<ExactScore<Real>>(*dynamics.score->law) : std::nullopt),
           driver_(dynamics.dimension + scheme_.noise.rows() +
                   (score_ ? dynamics.dimension + score_->work_rows() : 0)) {

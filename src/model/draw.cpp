@@ -22,21 +22,25 @@ struct DrawKernel {
     Real* position;
     std::uint64_t first_id;
 
-    KOKKOS_FUNCTION Count choose_mode(std::uint64_t id) const {
-        if (modes == 1) return 0;
-        const double u = uniform_at(stream, id, 1, 0);  // the normals use step 0
+    /// `bits` is what bits_sweep left: its first two words choose the mode.
+    KOKKOS_FUNCTION Count choose_mode(Rows<Real> bits, int lane) const {
+        std::uint64_t word = bits_of(bits[1][lane]);
+        if constexpr (is_single<Real>) word |= std::uint64_t{bits_of(bits[0][lane])} << 32;
+        const double u = static_cast<double>(static_cast<Count>(word >> 11)) * 0x1p-53;
         Count low = 0;
         for (Count size = modes; size > 1; size -= size / 2) {
-            low += cumulative_weights[low + size / 2 - 1] <= u ? size / 2 : 0;
+            low += size / 2 & -Count{cumulative_weights[low + size / 2 - 1] <= u};  // no branch to mispredict
         }
         return low;
     }
 
     KOKKOS_FUNCTION void operator()(Block block, Rows<Real> z) const {
         const int d = dimension;
+        const Rows<Real> bits = z.from(d + normals_per_call);
         normal_rows(block, stream, 0, d, z);
+        if (modes > 1) bits_sweep(block, stream, 1, 0, bits);  // as step 1, since the normals are step 0
         for (int lane = 0; lane < block.count; ++lane) {
-            const Count mode = choose_mode(block.first_id + lane);
+            const Count mode = modes > 1 ? choose_mode(bits, lane) : 0;
             const Count shape = shared_shape ? 0 : mode;
             const Real* mean = means + mode * d;
             const Real* deviation = deviations + shape * d;
@@ -78,7 +82,7 @@ void draw(const Mixture& law, Stream stream, IdRange ids, Field& position) {
                                               law.rotated() ? axes.data() : nullptr,
                                               position.device_row<Real>(ids.first),
                                               static_cast<std::uint64_t>(ids.first)};
-        Workspace<Real>(law.dimension() + normals_per_call<Real>).for_blocks("draw", ids, kernel);
+        Workspace<Real>(law.dimension() + 2 * normals_per_call).for_blocks("draw", ids, kernel);
     });
 }
 

@@ -36,26 +36,21 @@ protected:
 
     /// Normal number `index` of a group of steps, from scalar Philox and libm.
     static double reference(Count id, int group_start, int index) {
-        const int per_call = single() ? 4 : 2;
         const auto w =
-            low_halves(random_words(stream, static_cast<std::uint64_t>(id), group_start, index / per_call));
-        const std::uint64_t fraction = (std::uint64_t{1} << (single() ? 23 : 52)) - 1;
-        const int pair = index % per_call / 2 * 2;
-        const std::uint64_t first = single() ? w[pair] : w[0] + (std::uint64_t{w[1]} << 32);
-        const std::uint64_t second = single() ? w[pair + 1] : w[2] + (std::uint64_t{w[3]} << 32);
-        const double u = single() ? static_cast<float>(first | 1) * 0x1p-32
-                                  : 1 - static_cast<double>(first & fraction) * 0x1p-52;
-        const double angle =
-            std::numbers::pi *
-            (static_cast<double>(second & fraction) / static_cast<double>(fraction + 1) - 0.5);
-        const double radius = std::sqrt(-2 * std::log(u)) * (second >> (single() ? 31 : 63) != 0 ? -1 : 1);
+            low_halves(random_words(stream, static_cast<std::uint64_t>(id), group_start, index / 4));
+        const std::uint32_t high = w[index & 2];
+        const std::uint32_t low = w[(index & 2) + 1];
+        const double u =
+            single() ? static_cast<float>(high | 1) * 0x1p-32 : (high * 256.0 + (low >> 24) + 0.5) * 0x1p-40;
+        const double angle = std::numbers::pi * ((low & 0x7FFFFF) * 0x1p-23 - 0.5);
+        const double radius = std::sqrt(-2 * std::log(u)) * ((low & 0x800000) != 0 ? -1 : 1);
         return radius * (index % 2 == 0 ? std::cos(angle) : std::sin(angle));
     }
 };
 
 TEST_P(Normals, AreBoxMullerOfTheirOwnCounterEvenPastFourBillionIds) {
     const IdRange ids{(Count{1} << 32) - 300, 701};
-    const int group = single() ? 4 : 2;  // for three components
+    const int group = 4;  // for three components
     const Points z = path_normals(GetParam(), stream, ids, 3, 5, 6);
     for (Count i = 0; i < ids.count; ++i) {
         for (int k = 0; k < 18; ++k) {

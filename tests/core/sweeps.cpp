@@ -52,7 +52,7 @@ struct FunctionSweep {
 
 template <class Real>
 struct PathSweep {
-    PathNoise<Real> noise;
+    PathNoise noise;
     int components;
     int first_step;
     int steps;
@@ -88,7 +88,7 @@ std::vector<double> evaluate(Function function, Scalar precision, std::vector<do
 Points path_normals(Scalar precision, Stream stream, IdRange ids, int components, int first_step, int steps) {
     Points input(ids.count, components * steps);
     return with_real(precision, [&]<class Real>(Real) {
-        const PathNoise<Real> noise(stream, components);
+        const PathNoise noise(stream, components);
         return run_sweep<Real>(input, ids.first, noise.rows(),
                                PathSweep<Real>{noise, components, first_step, steps});
     });

@@ -1,4 +1,4 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <cmath>
 #include <tuple>
@@ -112,6 +112,13 @@ TEST(Euler, ScoreErrorShiftsTheMeanByTheKnownAmountAtFirstOrder) {
         EXPECT_NEAR(std::log2((shift_by_error(100, eta) - known) / (shift_by_error(200, eta) - known)), 1,
                     0.1);
     }
+}
+
+TEST(Euler, BothPrecisionsFollowTheSamePaths) {
+    const auto end = [](Scalar precision) {
+        return run(forward({}, 3, 100), centred_gaussian(3), precision, 1000).values;
+    };
+    EXPECT_THAT(end(Scalar::float32), testing::Pointwise(testing::DoubleNear(1e-4), end(Scalar::float64)));
 }
 
 TEST(Euler, RingComesBackWithEqualModes) {

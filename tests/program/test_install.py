@@ -22,7 +22,9 @@ def test_the_archive_runs_the_ring_with_nothing_from_the_checkout(driftback, tmp
 
     overrides = ["particles=2000", "measure.points=100"]
     deck = prefix / "share/driftback/inputs/ring.toml"
-    loaded = call(prefix / "bin/driftback", "run", deck, *overrides, "--out", "installed", LD_DEBUG="libs").stderr
+    loaded = call(
+        prefix / "bin/driftback", "run", deck, *overrides, "--out", "installed", LD_DEBUG="libs"
+    ).stderr
     assert "calling init" in loaded
     assert f"calling init: {ROOT}/" not in loaded
     installed = json.loads((tmp_path / "installed/summary.json").read_text())
@@ -30,8 +32,12 @@ def test_the_archive_runs_the_ring_with_nothing_from_the_checkout(driftback, tmp
     assert (prefix / "bin/driftback-job").exists()
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-user")
+@pytest.mark.skipif(
+    platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-user"
+)
 def test_a_processor_without_the_instructions_is_named():
-    result = subprocess.run(["qemu-x86_64", "-cpu", "Nehalem", EXECUTABLE, "info"], capture_output=True, text=True)
+    result = subprocess.run(
+        ["qemu-x86_64", "-cpu", "Nehalem", EXECUTABLE, "info"], capture_output=True, text=True
+    )
     assert result.returncode == 1
     assert "built for processors with avx" in result.stderr

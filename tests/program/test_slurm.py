@@ -10,7 +10,8 @@ import pytest
 from program import ENVIRONMENT, EXECUTABLE, RING, ROOT, finish, results
 
 pytestmark = pytest.mark.skipif(
-    os.geteuid() != 0 or not shutil.which("slurmctld", path="/usr/sbin"), reason="needs root and `tools/setup slurm`"
+    os.geteuid() != 0 or not shutil.which("slurmctld", path="/usr/sbin"),
+    reason="needs root and `tools/setup slurm`",
 )
 
 
