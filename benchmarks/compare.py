@@ -1,4 +1,4 @@
-"""Times driftback and its peers on the same work and the same core, checks that they agree, and prints ratios."""
+"""Times driftback and its peers on the same work and core, checks that they agree, and prints ratios."""
 
 import argparse
 import importlib
@@ -57,7 +57,7 @@ def time_peer(work: Work, run: Callable[[], Array]) -> float:
 
 
 def require_agreement(name: str, theirs: Array, ours: Array) -> None:
-    """The noise differs, so means, second moments and the width of the modes are compared in standard errors."""
+    """The noise differs, so moments and the width of the modes are compared in standard errors."""
 
     def features(x: Array) -> Array:
         x = x.astype(float)

@@ -39,9 +39,7 @@ def peak_memory(out: Path) -> None:
         [*MPIRUN, sys.executable, "-c", PEAK, *RUN, *overrides, "--out", str(out), "--overwrite"]
     )
     peak = sum(1024 * int(size) for size in re.findall(r"peak (\d+)", output))
-    print(
-        f"memory for 1e8 particles on two ranks: {peak / 1e9:.2f} GB; the target is {1.2 * 1.6 + 2 * 0.3:.2f} GB"
-    )
+    print(f"1e8 particles on two ranks: {peak / 1e9:.2f} GB; the target is {1.2 * 1.6 + 2 * 0.3:.2f} GB")
 
 
 def plain_file_seconds(path: Path, size: int) -> float:
@@ -60,7 +58,7 @@ def plain_file_seconds(path: Path, size: int) -> float:
 
 
 def stop_once(command: list[str]) -> tuple[float, float]:
-    """Stops a run in its stride. Returns the seconds from the signal to the end, and those of the checkpoint."""
+    """Stops a run. Returns the seconds from the signal to the end, and those of the checkpoint."""
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as job:
         assert job.stderr is not None
         next(line for line in job.stderr if " left" in line)
@@ -78,8 +76,8 @@ def checkpoint_time(out: Path) -> None:
         ]
         stop, ours, plain = (statistics.median(column) for column in zip(*rounds, strict=True))
         print(
-            f"checkpoint of 1.6 GB on {name}: {ours:.2f} s, {ours / plain:.2f} times a plain file's {plain:.2f} s "
-            f"(the target is 2); {stop:.2f} s from the signal to the exit"
+            f"checkpoint of 1.6 GB on {name}: {ours:.2f} s, {ours / plain:.2f} times a plain file's "
+            f"{plain:.2f} s (the target is 2); {stop:.2f} s from the signal to the exit"
         )
 
 
@@ -108,9 +106,7 @@ def huge_run(out: Path) -> None:
     stop, ours = stop_once([*MPIRUN, *command, "--overwrite"])
     if digest([*command, "--resume"]) != unbroken:
         sys.exit("the resumed run has another digest")
-    print(
-        f"1.2e9 particles: stopped in {stop:.1f} s, {ours:.1f} s of it the checkpoint, and resumed to the same digest"
-    )
+    print(f"1.2e9 particles: stopped in {stop:.1f} s ({ours:.1f} s writing), resumed to the same digest")
 
 
 def main() -> None:

@@ -12,7 +12,6 @@ def prepare(work: Work) -> Run:
     means = torch.from_numpy(MEANS).to(start.dtype)
     schedule = work.schedule().tolist()
 
-    @torch.inference_mode()
     def run() -> Array:
         torch.manual_seed(1)
         x, z = start.clone(), torch.empty_like(start)

@@ -14,8 +14,6 @@
 namespace driftback {
 namespace {
 
-const char* const subfolder = "checkpoint";
-
 /// Cautious rates in bytes a second, for the time before a checkpoint has been timed.
 constexpr double node_rate = 1e8;
 constexpr double file_system_rate = 2e9;
@@ -38,7 +36,7 @@ void Checkpoints::schedule_stop(double write_seconds) const {
 
 std::vector<Count> Checkpoints::numbers() const {
     std::vector<Count> numbers;
-    comm_.on_root([&] { numbers = folder_.numbers_in(subfolder); });
+    comm_.on_root([&] { numbers = folder_.checkpoints(); });
     comm_.broadcast(numbers);
     return numbers;
 }
@@ -46,7 +44,7 @@ std::vector<Count> Checkpoints::numbers() const {
 std::optional<Restored> Checkpoints::restore(const std::function<void(const Manifest&)>& accept) {
     const std::vector<Count> all = numbers();
     for (auto number = all.rbegin(); number != all.rend(); ++number) {
-        const Path path = folder_.numbered(subfolder, *number);
+        const Path path = folder_.checkpoint(*number);
         try {
             Manifest manifest = read_checkpoint_manifest(comm_, path);
             accept(manifest);
@@ -58,11 +56,14 @@ std::optional<Restored> Checkpoints::restore(const std::function<void(const Mani
             damaged_.push_back(*number);
         }
     }
-    if (all.empty()) return std::nullopt;
+    if (all.empty()) {
+        say(folder_.path().string() + " has no checkpoint, so the run starts from the beginning");
+        return std::nullopt;
+    }
     throw InputError(
         fmt::format("every checkpoint in {} is damaged, and nothing was changed. Restore one, move them "
                     "away to resume from the start, or pass --overwrite",
-                    (folder_.path() / subfolder).string()));
+                    folder_.checkpoint(0).parent_path().string()));
 }
 
 double Checkpoints::interval() const {
@@ -77,7 +78,7 @@ bool Checkpoints::due() const {
 Path Checkpoints::write(Manifest manifest, const State& state) {
     const Stopwatch watch;
     const std::vector<Count> earlier = numbers();
-    Path path = folder_.numbered(subfolder, earlier.empty() ? 0 : earlier.back() + 1);
+    Path path = folder_.checkpoint(earlier.empty() ? 0 : earlier.back() + 1);
     comm_.on_root([&] { make_folder(path.parent_path()); });
     write_checkpoint(comm_, path, std::move(manifest), state);
     const double seconds = watch.seconds();
@@ -86,22 +87,14 @@ Path Checkpoints::write(Manifest manifest, const State& state) {
         "wrote {}: {} in {:.3f} s", path.string(),
         format_bytes(comm_.is_root() ? static_cast<double>(std::filesystem::file_size(path, ignored)) : 0),
         seconds));
-    keep_newest(settings_.keep);
+    comm_.on_root([&] {
+        for (const Count number : damaged_) std::filesystem::remove(folder_.checkpoint(number));
+        folder_.keep_checkpoints(settings_.keep);
+    });
+    damaged_.clear();
     if (!state.empty()) schedule_stop(watch.seconds());
     since_last_ = {};
     return path;
-}
-
-void Checkpoints::keep_newest(Count count) {
-    comm_.on_root([&] {
-        const std::vector<Count> all = folder_.numbers_in(subfolder);
-        for (auto number = all.rbegin(); number != all.rend(); ++number) {
-            const bool sound = std::ranges::count(damaged_, *number) == 0;
-            if (!sound || count-- <= 0) std::filesystem::remove(folder_.numbered(subfolder, *number));
-        }
-        folder_.clear(true);
-    });
-    damaged_.clear();
 }
 
 }  // namespace driftback

@@ -30,7 +30,6 @@ public:
     bool due() const;
     /// Writes the next one, and only then removes old ones. Returns its name.
     Path write(Manifest manifest, const State& state);
-    void keep_newest(Count count);
 
 private:
     std::vector<Count> numbers() const;

@@ -5,6 +5,7 @@
 #include "app/notes.hpp"
 #include "app/progress.hpp"
 #include "app/resources.hpp"
+#include "app/stage.hpp"
 #include "app/version.hpp"
 #include "core/backend.hpp"
 #include "core/errors.hpp"
@@ -50,7 +51,9 @@ std::string check_command(const DeckArguments& arguments, std::optional<int> ran
     });
     if (!ranks) require_memory(comm, deck, problem);  // with --ranks the job is for another machine
     for (const std::string& note : file_notes(problem)) say(note);
-    for (const std::string& note : reverse_notes(problem)) say(note);
+    for (const auto& stage : make_stages(comm, problem)) {
+        for (const std::string& note : stage->notes()) say(note);
+    }
     return deck.to_toml() + needs_of(problem, ranks.value_or(comm.size()));
 }
 

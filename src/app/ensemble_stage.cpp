@@ -48,6 +48,8 @@ public:
     std::string name() const override { return plan_.name; }
     std::string leaves() const override { return plan_.position; }
 
+    std::vector<std::string> notes() const override { return plan_.notes; }
+
     std::vector<std::string> needs() const override {
         if (const auto* inherited = std::get_if<std::string>(&plan_.start)) return {*inherited};
         return {};

@@ -33,6 +33,14 @@ double last_step_blur(const Problem& problem) {
     return std::sqrt(std::max(eta * eta * problem.sde.g_squared(dt) * dt, problem.sde.v(dt)));
 }
 
+Json json_of_kl(const Estimate& estimate, const std::optional<Estimate>& floor, Count points) {
+    if (!estimate.exists()) return json_of(estimate);
+    if (floor) return floor->exists() ? json_of(Distance{estimate, *floor, points, {}}) : json_of(*floor);
+    Json json = json_of(estimate);
+    json["points"] = points;
+    return json;
+}
+
 /// It goes on after a stop with the first metric that it had not finished.
 class MeasureStage final : public Stage {
 public:
@@ -103,10 +111,8 @@ private:
             results_[metric] = json_of(gelbrich_bound(comparison));
         } else if (metric == "kl") {
             const Divergences kl = kl_divergences(comparison);
-            for (const auto& [key, estimate] : {std::pair{"kl_pq", kl.pq}, {"kl_qp", kl.qp}}) {
-                results_[key] = json_of(estimate);
-                if (estimate.exists()) results_[key]["points"] = kl.points;
-            }
+            results_["kl_pq"] = json_of_kl(kl.pq, kl.floor_pq, kl.points);
+            results_["kl_qp"] = json_of_kl(kl.qp, kl.floor_qp, kl.points);
         } else {
             const Estimate share = copied_share(comparison, last_step_blur(problem_));
             results_["copied_share"] = share.exists() ? Json(share.value) : json_of(share);

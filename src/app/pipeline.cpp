@@ -25,6 +25,7 @@ Json data_summary(const Data& data) {
     if (data.file) {
         summary["rows"] = data.file->rows;
         summary["rows_skipped"] = data.file->skipped;
+        summary["bandwidth"] = data.file->bandwidth;
         summary["rows_held_out"] = data.file->held_out;
     }
     return summary;

@@ -101,8 +101,8 @@ std::string finding(const std::vector<std::string>& above, const std::vector<std
             text += fmt::format(" The difference is too small for {} to resolve.", fmt::join(level, ", "));
     } else if (below.empty() && !level.empty()) {
         text =
-            "No measure stands above its floor: at these sample sizes the generated ensemble cannot be told "
-            "from the data.";
+            "No measure stands above its floor: at these sample sizes the run scores as a perfect sampler "
+            "would.";
     }
     if (!below.empty()) {
         text += fmt::format(
@@ -138,7 +138,10 @@ std::string measures(const Json& measure) {
             .emplace_back(label);
     }
     std::string text = (rows.size() > 1 ? table(rows) : "") + finding(above, level, below) + withheld;
-    if (const Json share = measure.value("copied_share", Json()); share.is_number() && share > 0.5) {
+    const Json share = measure.value("copied_share", Json());
+    if (is_withheld(share))
+        text += paragraph("The share of copies is withheld: " + share["reason"].get<std::string>() + ".");
+    if (share.is_number() && share > 0.5) {
         text += paragraph(fmt::format("About {:.0f}% of the samples are copies of the table's rows.",
                                       100 * share.get<double>()));
     }
@@ -151,11 +154,20 @@ std::string report_of(const Json& summary) {
     const std::string last = summary.contains("reverse") ? "reverse" : "forward";
     std::string text = "\n" + moments_table(summary, last);
     if (summary.contains("measure")) text += measures(summary["measure"]);
-    if (summary.contains("measure") && summary["data"].value("rows_held_out", 0) > 0) {
+    if (const double bandwidth = summary["data"].value("bandwidth", 0.0); bandwidth > 0) {
         text += paragraph(
-            "Distances are to the held-out rows, and each floor is what the other rows score against them.");
+            fmt::format("The data here are the table's rows, smoothed with a bandwidth of {}.", bandwidth));
     }
-    for (const Json& note : summary[last]["notes"]) text += paragraph(note);
+    if (summary["data"].value("rows_held_out", 0) > 0) {
+        text += paragraph(
+            "The data's moments are those of the rows in use. Distances are to the held-out rows, and each "
+            "floor is "
+            "what the rows in use score against them.");
+    }
+    for (const char* stage : {"forward", "reverse"}) {
+        if (!summary.contains(stage)) continue;
+        for (const Json& note : summary[stage]["notes"]) text += paragraph(note);
+    }
     return text;
 }
 

@@ -34,11 +34,14 @@ bool open_folder(RunFolder& folder, Reuse reuse, const Deck& deck, const Problem
     if (reuse == Reuse::overwrite) protect_inputs(folder, deck);
     if (reuse == Reuse::resume) require_same_problem(deck, folder);
     const auto finished = [&] { return reuse == Reuse::resume && std::filesystem::exists(folder.summary()); };
-    if (finished()) return true;
-    require_disk(folder, deck, problem);
+    if (finished() && !folder.was_abandoned()) return true;
+    if (!finished()) require_disk(folder, deck, problem);
     folder.claim();
     folder.inspect(reuse);  // another job may have come and gone in between
-    return finished();
+    if (!finished()) return false;
+    // The job was killed between writing its summary and tidying up.
+    folder.keep_checkpoints(Deck::load(folder.deck()).flag("checkpoint.keep_last") ? 1 : 0);
+    return true;
 }
 
 }  // namespace
@@ -84,8 +87,8 @@ std::string run_command(const RunArguments& arguments, const Stopwatch& job) {
             write_json(out, summary);
             out << '\n';
         });
+        folder.keep_checkpoints(problem.checkpoint.keep_last ? 1 : 0);
     });
-    checkpoints.keep_newest(problem.checkpoint.keep_last ? 1 : 0);
     return report_of(summary) + "Results are in " + folder.path().string() + "\n";
 }
 

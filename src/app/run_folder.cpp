@@ -53,19 +53,17 @@ InputError in_use(const Path& folder) {
 
 Path RunFolder::default_path(const Path& deck, const std::vector<std::string>& overrides) {
     std::string name = deck.stem().string();
-    std::string exact = name;
-    for (const std::string& assignment : overrides) {
-        exact += " " + assignment;
-        name += '_';
-        for (const unsigned char c : assignment) {
-            name += std::isalnum(c) != 0 || std::string_view("=._+-").find(char(c)) != std::string::npos
-                        ? char(c)
-                        : '-';
-        }
-    }
-    if (name.size() > 160)
-        name = name.substr(0, 150) + "_" + hash_of(std::as_bytes(std::span(exact))).substr(0, 8);
-    return Path("runs") / name;
+    for (const std::string& assignment : overrides) name += "_" + assignment;
+    std::string safe = name.substr(0, 160);
+    const auto awkward = [](char c) {
+        return std::isalnum(static_cast<unsigned char>(c)) == 0 &&
+               std::string_view("=.,_+-").find(c) == std::string::npos;
+    };
+    std::replace_if(safe.begin() + std::min(std::ssize(safe), std::ssize(deck.stem().string())), safe.end(),
+                    awkward, '-');
+    // Different runs must not share a name.
+    if (safe != name) safe += "_" + hash_of(std::as_bytes(std::span(name))).substr(0, 8);
+    return Path("runs") / safe;
 }
 
 Path RunFolder::numbered(const std::string& folder, Count index) const {
@@ -117,6 +115,10 @@ void RunFolder::inspect(Reuse reuse) const {
     }
 }
 
+bool RunFolder::was_abandoned() const {
+    return fs::exists(path_ / lock_name);
+}
+
 void RunFolder::claim() {
     make_folder(path_);
     lock_ = FileLock::acquire(path_ / lock_name);
@@ -133,6 +135,12 @@ void RunFolder::clear(bool partial_only) const {
     for (const char* folder : subfolders) {
         if (fs::is_directory(fs::symlink_status(path_ / folder))) fs::remove(path_ / folder, not_empty);
     }
+}
+
+void RunFolder::keep_checkpoints(Count count) const {
+    const std::vector<Count> numbers = checkpoints();
+    for (Count k = 0; k < std::ssize(numbers) - count; ++k) fs::remove(checkpoint(numbers[k]));
+    clear(true);
 }
 
 }  // namespace driftback

@@ -27,6 +27,9 @@ public:
     /// The array of positions that it works on and leaves.
     virtual std::string leaves() const = 0;
 
+    /// What a reader of its results must know, as far as that is known before it runs.
+    virtual std::vector<std::string> notes() const { return {}; }
+
     virtual void begin(State& state) = 0;
     /// In place of `begin`: goes on from a cursor that any number of ranks gave.
     virtual void resume(const Json& cursor) = 0;

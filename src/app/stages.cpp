@@ -10,16 +10,18 @@ const char* const generated_position = "generated_position";
 
 EnsemblePlan forward_plan(const Problem& problem) {
     const Stepping stepping = *problem.forward;
-    return {"forward",
-            forward_position,
-            {problem.sde,
-             problem.dimension(),
-             even_times(0, problem.sde.t_end, stepping.steps),
-             {problem.seed, Purpose::forward_noise},
-             {}},
-            stepping.snapshots,
-            EnsemblePlan::Draw{problem.data.law, {problem.seed, Purpose::forward_start}},
-            {}};
+    EnsemblePlan plan{"forward",
+                      forward_position,
+                      {problem.sde,
+                       problem.dimension(),
+                       even_times(0, problem.sde.t_end, stepping.steps),
+                       {problem.seed, Purpose::forward_noise},
+                       {}},
+                      stepping.snapshots,
+                      EnsemblePlan::Draw{problem.data.law, {problem.seed, Purpose::forward_start}},
+                      {}};
+    note_long_steps(plan.name, plan.dynamics, problem.data.law, plan.notes);
+    return plan;
 }
 
 EnsemblePlan reverse_plan(const Problem& problem) {
@@ -35,6 +37,7 @@ EnsemblePlan reverse_plan(const Problem& problem) {
                       reverse.stepping.snapshots,
                       forward_position,
                       reverse_notes(problem)};
+    note_long_steps(plan.name, plan.dynamics, problem.data.law, plan.notes);
     if (reverse.start != ReverseSettings::Start::forward) {
         plan.start = EnsemblePlan::Draw{
             reverse.start == ReverseSettings::Start::prior ? reverse.prior : problem.end_law(),

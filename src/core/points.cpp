@@ -21,20 +21,21 @@ Cloud distinct(const Cloud& cloud) {
     });
 
     Cloud merged{Points(0, d), {}};
-    const double largest = *std::max_element(cloud.weights.begin(), cloud.weights.end());
+    std::vector<long double> weights;
     long double total = 0;
     for (const Count i : order) {
-        const double weight = cloud.weights[i] / largest;
-        if (weight == 0) continue;
+        if (cloud.weights[i] == 0) continue;
         const Count kept = merged.points.size();
         if (kept == 0 || !std::equal(points[i], points[i + 1], merged.points[kept - 1])) {
             merged.points.append(points[i]);
-            merged.weights.push_back(0);
+            weights.push_back(0);
         }
-        merged.weights.back() += weight;
-        total += weight;
+        weights.back() += cloud.weights[i];
+        total += cloud.weights[i];
     }
-    for (double& weight : merged.weights) weight = static_cast<double>(weight / total);
+    // A weight that is too small to represent must still be positive.
+    for (const long double weight : weights)
+        merged.weights.push_back(std::max(static_cast<double>(weight / total), 1e-300));
     return merged;
 }
 

@@ -48,6 +48,7 @@ std::vector<std::string> all_key_names() {
 /// A key that is spelled right but stands in the wrong section is nearer than any misspelling.
 std::string nearest_key(const std::string& key) {
     std::vector<std::string> names = all_key_names();
+    std::ranges::copy(section_names(), std::back_inserter(names));
     std::vector<std::string> misplaced;
     std::ranges::copy_if(names, std::back_inserter(misplaced),
                          [&](const std::string& name) { return last_part(name) == last_part(key); });

@@ -37,6 +37,12 @@ Table read_named_table(Deck& deck, const std::string& section) {
     return table;
 }
 
+FileSummary summary_of(const Deck& deck, const std::string& section, const Table& table) {
+    return {deck.text(section + ".path"),       table.names,   table.left_out,
+            std::ssize(table.cloud.weights),    table.skipped, 0,
+            deck.number(section + ".bandwidth")};
+}
+
 /// A mode for each distinct row, as wide as `bandwidth` times each column's standard deviation.
 Mixture smoothed(Cloud rows, const Units& columns, double bandwidth) {
     const int d = rows.points.dimension;
@@ -70,7 +76,7 @@ Data read_data(Deck& deck) {
     Data data;
     data.names = table.names;
     data.units = deck.flag("data.standardize") ? columns : Units::identity(rows.points.dimension);
-    data.file = {deck.text("data.path"), table.names, std::ssize(table.cloud.weights), table.skipped, 0};
+    data.file = summary_of(deck, "data", table);
     if (const double share = deck.number("data.holdout"); share > 0) {
         data.file->held_out = std::llround(share * static_cast<double>(data.file->rows));
         const Cloud held = hold_out(table.cloud, data.file->held_out, deck.count("seed"));
@@ -109,8 +115,7 @@ Data read_prior(Deck& deck, const Data& data) {
         {},
         data.units,
         table.names,
-        FileSummary{deck.text(section + ".path"), table.names, std::ssize(table.cloud.weights), table.skipped,
-                    0}};
+        summary_of(deck, section, table)};
 }
 
 }  // namespace driftback

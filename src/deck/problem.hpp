@@ -16,9 +16,11 @@ namespace driftback {
 struct FileSummary {
     Path path;
     std::vector<std::string> columns;
+    std::vector<std::string> left_out;
     Count rows = 0;  // read, whether held out or not
     Count skipped = 0;
     Count held_out = 0;
+    double bandwidth = 0;
 };
 
 /// A law, in the units of the SDE.

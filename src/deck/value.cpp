@@ -128,7 +128,9 @@ void Document::apply_override(const std::string& assignment) {
     }
     try {
         const toml::table parsed = toml::parse("value = " + text);
-        flatten(*parsed.get("value"), key, [&](const toml::node&) { return origin; }, *this);
+        flatten(
+            *parsed.get("value"), key, [&](const toml::node&) -> const std::string& { return origin; },
+            *this);
         if (parsed["value"].is_table() || parsed["value"].is_string()) return;
     } catch (const toml::parse_error&) {
         double number = 0;  // TOML has no .5

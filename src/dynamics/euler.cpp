@@ -54,6 +54,15 @@ struct EulerScheme {
 
 namespace {
 
+detail::EulerTerms<double> terms_of(const Dynamics& dynamics, int step) {
+    const double t = dynamics.times[step];
+    const double dt = dynamics.times[step + 1] - t;
+    const double eta = dynamics.eta;
+    const double g_squared = dynamics.sde.g_squared(t);
+    return {dynamics.sde.slope(t) * dt, dynamics.score ? -(1 + eta * eta) / 2 * g_squared * dt : 0,
+            eta * std::sqrt(g_squared * std::abs(dt))};
+}
+
 template <class Real>
 class Euler final : public Integrator {
 public:
@@ -84,20 +93,16 @@ public:
 
 private:
     void prepare(int from, int to) {
-        const Preset& sde = dynamics_.sde;
-        const double eta = dynamics_.eta;
         std::vector<detail::EulerTerms<Real>> terms;
         for (int step = from; step < to; ++step) {
-            const double t = dynamics_.times[step];
-            const double dt = dynamics_.times[step + 1] - t;
-            terms.push_back({static_cast<Real>(sde.slope(t) * dt),
-                             static_cast<Real>(-(1 + eta * eta) / 2 * sde.g_squared(t) * dt),
-                             static_cast<Real>(eta * std::sqrt(sde.g_squared(t) * std::abs(dt)))});
+            const auto [slope, score, noise] = terms_of(dynamics_, step);
+            terms.push_back({static_cast<Real>(slope), static_cast<Real>(score), static_cast<Real>(noise)});
         }
         terms_ = to_device<detail::EulerTerms<Real>>("euler terms", terms);
         scheme_.terms = terms_.data();
         if (score_)
-            scheme_.score = score_->at_times(sde, std::span(dynamics_.times).subspan(from, to - from));
+            scheme_.score =
+                score_->at_times(dynamics_.sde, std::span(dynamics_.times).subspan(from, to - from));
         scheme_.first_step = from;
         last_step_ = to;
     }
@@ -112,6 +117,19 @@ private:
 };
 
 }  // namespace
+
+double euler_spread_ratio(const Dynamics& dynamics, double variance) {
+    const auto exact = [&](double t) {
+        return std::pow(dynamics.sde.m(t), 2) * variance + dynamics.sde.v(t);
+    };
+    double stepped = exact(dynamics.times.front());
+    for (int step = 0; step < dynamics.steps(); ++step) {
+        const auto [slope, score, noise] = terms_of(dynamics, step);
+        const double factor = 1 + slope - (dynamics.score ? score / exact(dynamics.times[step]) : 0);
+        stepped = factor * factor * stepped + noise * noise;
+    }
+    return std::sqrt(stepped / exact(dynamics.times.back()));
+}
 
 std::unique_ptr<Integrator> make_euler(const Dynamics& dynamics, Scalar precision) {
     return with_real(precision, [&]<class Real>(Real) -> std::unique_ptr<Integrator> {

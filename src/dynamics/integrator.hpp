@@ -54,4 +54,7 @@ public:
 /// Euler–Maruyama, with coefficients taken where each step starts. `dynamics` must outlive it.
 std::unique_ptr<Integrator> make_euler(const Dynamics& dynamics, Scalar precision);
 
+/// The standard deviation that those steps end with, over the true one, if the data are N(0, variance).
+double euler_spread_ratio(const Dynamics& dynamics, double variance);
+
 }  // namespace driftback

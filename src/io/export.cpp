@@ -11,7 +11,7 @@ namespace {
 
 /// A name stays text in a spreadsheet: one that could start a formula gets an apostrophe.
 std::string header_cell(const std::string& name) {
-    const std::string text = name.find_first_of("=+-@\t\r") == 0 ? "'" + name : name;
+    std::string text = name.find_first_of("=+-@\t\r") == 0 ? "'" + name : name;
     if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
     std::string cell = "\"";
     for (const char c : text) cell.append(c == '"' ? 2 : 1, c);

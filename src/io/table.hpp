@@ -21,6 +21,7 @@ struct TableRequest {
 
 struct Table {
     std::vector<std::string> names;
+    std::vector<std::string> left_out;  // if the request named no columns
     Cloud cloud;
     Count skipped = 0;  // rows with a missing value
 };

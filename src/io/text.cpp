@@ -56,7 +56,9 @@ bool is_utf8(std::string_view text) {
 std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates) {
     const std::string wanted = lower_case(printable(word));
     return std::ranges::min(candidates, {}, [&](const std::string& candidate) {
-        return edit_distance(wanted, lower_case(printable(candidate)));
+        const std::string lower = lower_case(printable(candidate));
+        const std::size_t edits = edit_distance(wanted, lower);
+        return std::pair(lower.starts_with(wanted) ? std::min<std::size_t>(edits, 2) : edits, edits);
     });
 }
 

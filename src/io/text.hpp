@@ -10,7 +10,7 @@ namespace driftback {
 std::string lower_case(std::string_view text);
 bool is_utf8(std::string_view text);
 
-/// The candidate with the fewest edits from `word`, ignoring case.
+/// The candidate with the fewest edits from `word`, ignoring case. Completing the word counts as at most two.
 std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
 
 /// For a message: in quotes, cut short if long, with control characters replaced.

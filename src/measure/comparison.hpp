@@ -25,6 +25,7 @@ struct Comparison {
     std::function<void(double)> progress = [](double) {};
 
     Count particles() const { return position.total(); }
+    bool held_out() const { return &reference != &law; }
     int dimension() const { return position.width(); }
 
     /// Particles of any ranks, as they are stored, on `root` or on every rank.

@@ -37,7 +37,7 @@ Distance gelbrich_bound(const Comparison& comparison) {
         return Distance::withheld("it takes at least " + std::to_string(2 * repeats) + " particles");
     }
     const Moments law = moments_of(comparison.law).in(comparison.units);
-    const bool held_out = &comparison.reference != &comparison.law;
+    const bool held_out = comparison.held_out();
     const Gelbrich from_data(held_out ? moments_of(comparison.reference).in(comparison.units) : law);
     const Gelbrich from_law = held_out ? Gelbrich(law) : from_data;
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/backend.hpp"
+#include "core/interrupt.hpp"
 #include "core/streams.hpp"
 #include "measure/algebra.hpp"
 #include "measure/moments.hpp"
@@ -31,7 +32,8 @@ double neighbour_kl(const Communicator& comm, const KdTree& p, const KdTree& q) 
     constexpr Count chunk = 4096;
     std::vector<double> sums(ceil_div(n, chunk));
     const IdRange mine = even_part(static_cast<Count>(sums.size()), comm.rank(), comm.size());
-    for_each_threaded("neighbours", mine.count, [&](Count k) {
+    const auto add_chunk = [&](Count k) {
+        check_stop();
         const IdRange ids = IdRange{(mine.first + k) * chunk, chunk}.overlap({0, n});
         std::array<Shortlist::Entry, neighbour + 1> entries{};
         double sum = 0;
@@ -44,7 +46,8 @@ double neighbour_kl(const Communicator& comm, const KdTree& p, const KdTree& q) 
             sum += std::log(in_q.cutoff() / rho_squared) / 2;
         }
         sums[mine.first + k] = sum;
-    });
+    };
+    comm.together([&] { for_each_threaded("neighbours", mine.count, add_chunk); });
     comm.reduce(std::span(sums), MPI_SUM);  // exact: all terms but one are zero
     const auto count = static_cast<double>(n);
     return p.points().dimension * std::accumulate(sums.begin(), sums.end(), 0.0) / count +
@@ -96,8 +99,32 @@ Estimate judge(double whole, const std::vector<double>& parts, Count points) {
     if (drift <= 3 * std::numbers::sqrt2 * coarse.error && drift < 1) return {whole, coarse.error, {}};
     if (drift <= std::min(0.05 * whole, 0.1)) return {whole, std::hypot(coarse.error, 2 * drift), {}};
     return Estimate::withheld(
-        fmt::format("the estimate has not settled: {:.2g} from {} points, {:.2g} from {}", coarse.value,
+        fmt::format("the estimate has not settled: {:.4g} from {} points, {:.4g} from {}", coarse.value,
                     points / batches, whole, points));
+}
+
+Divergences against_reference(const Comparison& comparison, Points q) {
+    const Communicator& comm = comparison.comm;
+    const Count points = q.size();
+    const Points map = whitening(comparison.reference);
+    q = scalar_products(q, map);
+    Points p = scalar_products(
+        draw(comparison.reference, {comparison.seed, Purpose::measure_data}, {0, points}), map);
+
+    Points parts(batches, 2);
+    for (int first = 0; first < batches; first += comm.size()) {
+        comm.together([&] {
+            const int b = first + comm.rank();
+            if (b >= batches) return;
+            const IdRange ids = even_part(points, b, batches);
+            std::ranges::copy(both_ways(Communicator::self(), p.slice(ids), q.slice(ids)), parts[b]);
+        });
+        comparison.progress(0.45 * std::min(first + comm.size(), batches) / batches);
+    }
+    comm.reduce(std::span(parts.values), MPI_SUM);
+    const std::vector<double> whole = both_ways(comm, std::move(p), std::move(q));
+    return {judge(whole[0], column_of(parts, 0), points), judge(whole[1], column_of(parts, 1), points),
+            points};
 }
 
 Divergences withheld(const std::string& reason) {
@@ -109,7 +136,7 @@ Divergences withheld(const std::string& reason) {
 Divergences kl_divergences(const Comparison& comparison) {
     const int d = comparison.dimension();
     if (comparison.reference.is_discrete()) {
-        return withheld("the data are points with no density; a bandwidth or a std gives them one");
+        return withheld("the data are a finite set of points, with no density");
     }
     if (!comparison.reference.has_density()) {
         return withheld(
@@ -122,27 +149,17 @@ Divergences kl_divergences(const Comparison& comparison) {
         return withheld(fmt::format("it takes at least {} particles", fewest_points));
     }
 
-    const Communicator& comm = comparison.comm;
     const Count points = std::min(comparison.particles(), most_points[d - 1]);
-    const Points map = whitening(comparison.reference);
-    Points p = scalar_products(
-        draw(comparison.reference, {comparison.seed, Purpose::measure_data}, {0, points}), map);
     Points q = comparison.gather({0, points});
     if (comparison.position.type() == Scalar::float32) dither(q, comparison.seed);
-    q = scalar_products(q, map);
-
-    Points parts(batches, 2);
-    for (int first = 0; first < batches; first += comm.size()) {
-        if (const int b = first + comm.rank(); b < batches) {
-            const IdRange ids = even_part(points, b, batches);
-            std::ranges::copy(both_ways(Communicator::self(), p.slice(ids), q.slice(ids)), parts[b]);
-        }
-        comparison.progress(0.45 * std::min(first + comm.size(), batches) / batches);
+    Divergences kl = against_reference(comparison, std::move(q));
+    if (comparison.held_out()) {
+        const Divergences floor = against_reference(
+            comparison, draw(comparison.law, {comparison.seed, Purpose::measure_floor}, {0, points}));
+        kl.floor_pq = floor.pq;
+        kl.floor_qp = floor.qp;
     }
-    comm.reduce(std::span(parts.values), MPI_SUM);
-    const std::vector<double> whole = both_ways(comm, std::move(p), std::move(q));
-    return {judge(whole[0], column_of(parts, 0), points), judge(whole[1], column_of(parts, 1), points),
-            points};
+    return kl;
 }
 
 }  // namespace driftback

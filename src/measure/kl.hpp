@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "measure/comparison.hpp"
 #include "measure/estimate.hpp"
 
@@ -10,6 +12,9 @@ struct Divergences {
     Estimate pq;
     Estimate qp;
     Count points = 0;
+    /// Against held-out rows even a perfect sampler scores above zero.
+    std::optional<Estimate> floor_pq = {};
+    std::optional<Estimate> floor_qp = {};
 };
 
 /// Estimated from nearest neighbours. One that does not exist, or that still moves with the size of the

@@ -48,8 +48,8 @@ class ExactScore {
 public:
     explicit ExactScore(const Mixture& law)
         : law_(&law), shared_shape_(law.variances.size() == 1 && !law.rotated()) {
-        std::vector<double> log_weights;
-        for (const double weight : law.weights) log_weights.push_back(std::log2(weight));
+        std::vector<double> log_weights = law.weights;
+        for (double& weight : log_weights) weight = std::log2(weight);
         Points means = law.means;
         while (log_weights.size() % detail::small_tile != 0) {
             log_weights.push_back(-std::numeric_limits<double>::infinity());

@@ -46,8 +46,9 @@ TEST(Summary, NeverHoldsNanAndJudgesByThreeCombinedErrors) {
 }
 
 TEST(RunFolder, ItsDefaultNameHoldsTheOverridesAndStaysInRuns) {
-    EXPECT_EQ(RunFolder::default_path("a/ring.toml", {"seed=2", "data.path=../x y"}),
-              "runs/ring_seed=2_data.path=..-x-y");
+    EXPECT_EQ(RunFolder::default_path("a/ring.toml", {"seed=2", "measure="}), "runs/ring_seed=2_measure=");
+    EXPECT_EQ(RunFolder::default_path("r.toml", {"data.path=../../x"}).parent_path(), "runs");
+    EXPECT_NE(RunFolder::default_path("r.toml", {"a=[ 1]"}), RunFolder::default_path("r.toml", {"a=[-1]"}));
     const std::string many(300, '1');
     EXPECT_NE(RunFolder::default_path("r.toml", {many + "1"}),
               RunFolder::default_path("r.toml", {many + "2"}));

@@ -95,6 +95,7 @@ TEST(Euler, TakesItsCoefficientsWhereEachStepStarts) {
         variance = factor * factor * variance + h;
     }
     expect_gaussian(run(reverse(sde, law, 10), gaussian({0}, 1), Scalar::float64, 1000000), mean, variance);
+    EXPECT_NEAR(euler_spread_ratio(reverse(sde, law, 10), 0.25), std::sqrt(variance) / 0.5, 1e-4);
 }
 
 /// With the same noise, a constant error in a Gaussian's score moves every particle by the same amount.

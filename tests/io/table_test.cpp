@@ -38,9 +38,9 @@ TEST_F(Tables, ReadTheSameHoweverTheyWereSaved) {
              "Field notes,,\n,,\nname,a,b\nu,1.5,-2\nv,3,4.25\n",
              "Exported,2024\nname,a,b\nu,1.5,-2\nv,3,4.25\n",
              "sep=;\nname;a;b;\nu;1.5;-2;\nv;3;4.25;\n",
-             "NAME, A , B\nu, +1.5 , \xE2\x88\x92"
-             "2\nv, 3e0, 4.25\n",
+             "NAME, A , B\nu, +1.5 , −2\nv, 3e0, 4.25\n",
              ",a,b\n0,1.5,-2\n1,3,4.25\n",
+             "Unnamed: 0,a,b\n0,1.5,-2\n1,3,4.25\n",
              "# a b\n1.5   -2\n 3 4.25 \n",
              "# a,b\n1.5,-2\n3,4.25\n",
              "a,b\n1.5,-2,\n3,4.25,\n",
@@ -102,6 +102,9 @@ TEST_F(Tables, DoNotGuessWhereTwoReadingsArePlausible) {
     EXPECT_THAT(error("a;b\n1,5;2\n1.234;2\n"), HasSubstr("line 3"));
     EXPECT_THAT(error("a;b\n1,5;3.750\n", {"b"}), HasSubstr("thousands"));
     EXPECT_THAT(error("a\n1,5\n2,25\n"), HasSubstr("one column with decimal commas"));
+    EXPECT_THAT(read_table({file("t.csv", "1,5\n2,25\n"), {}, "", true}).cloud.points.values,
+                ElementsAre(1.5, 2.25));
+    EXPECT_THAT(error("country,2019,2020\nu,1,2\nv,3,4\n"), HasSubstr("may be a header"));
     EXPECT_THAT(error("0,1\n0.5,2\n"), HasSubstr("may be a header"));
     EXPECT_THAT(error(",0,1\n0,0.5,2\n1,3,4\n"), HasSubstr("may be a header"));
 }

@@ -107,17 +107,19 @@ TEST(Measures, ErrorBarsMatchTheSpreadOverSeeds) {
     };
     // Forty seeds give the spread to 11%.
     const auto honest = DoubleNear(1, z_limit * 0.11);
-    EXPECT_THAT(
-        calibration(1, 4000,
-                    [](auto c) { return sampled_wasserstein(c, Cost::squared_distance, 4000).estimate; }),
-        honest);
-    EXPECT_THAT(
-        calibration(2, 256,
-                    [](auto c) { return sampled_wasserstein(c, Cost::squared_distance, 32).estimate; }),
-        honest);
-    EXPECT_THAT(calibration(3, 2048, [](auto c) { return sliced_wasserstein(c).estimate; }), honest);
-    EXPECT_THAT(calibration(3, 2048, [](auto c) { return gelbrich_bound(c).estimate; }), honest);
-    EXPECT_THAT(calibration(1, 8000, [](auto c) { return kl_divergences(c).pq; }), honest);
+    EXPECT_THAT(calibration(1, 4000,
+                            [](const auto& c) {
+                                return sampled_wasserstein(c, Cost::squared_distance, 4000).estimate;
+                            }),
+                honest);
+    EXPECT_THAT(calibration(2, 256,
+                            [](const auto& c) {
+                                return sampled_wasserstein(c, Cost::squared_distance, 32).estimate;
+                            }),
+                honest);
+    EXPECT_THAT(calibration(3, 2048, [](const auto& c) { return sliced_wasserstein(c).estimate; }), honest);
+    EXPECT_THAT(calibration(3, 2048, [](const auto& c) { return gelbrich_bound(c).estimate; }), honest);
+    EXPECT_THAT(calibration(1, 8000, [](const auto& c) { return kl_divergences(c).pq; }), honest);
 }
 
 TEST(Measures, APerfectSamplerSitsAtEveryFloor) {

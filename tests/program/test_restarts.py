@@ -122,6 +122,17 @@ def test_two_are_kept_and_then_none_unless_asked(driftback):
         assert file["generated_position"][0].mean(axis=0) == pytest.approx(summary["reverse"]["mean"])
 
 
+def test_a_kill_just_after_the_summary_is_tidied_up(driftback):
+    leftover = stop(driftback, *LONG)[0].read_bytes()
+    driftback.run(RING, *LONG, "--resume", threads=2)
+    finished = driftback.contents()
+    (driftback.folder / "out/checkpoint").mkdir()
+    (driftback.folder / "out/checkpoint/0007.h5").write_bytes(leftover)
+    driftback.write("out/.lock", "")
+    driftback("run", RING, *LONG, *RESUME)
+    assert driftback.contents() == finished
+
+
 def truncate(path):
     os.truncate(path, path.stat().st_size - 1000)
 

@@ -40,6 +40,12 @@ def test_a_prior_that_is_far_from_the_end_law_is_called_out(driftback):
     assert "p_T is far from the prior" in driftback("check", RING, "sde.t_end=0.05").stderr
 
 
+def test_steps_that_are_too_long_are_called_out(driftback):
+    summary = driftback.run(RING, "particles=100", "measure=", "forward.steps=4", "reverse.eta=12")
+    assert "forward steps are too long" in driftback.last.stdout
+    assert "Raise reverse.steps" in summary["reverse"]["notes"][0]
+
+
 def test_in_1024_dimensions_w2_is_withheld_and_the_sliced_one_leads(driftback):
     deck = ROOT / "inputs/high-dimension.toml"
     overrides = ["data.dimension=1024", "particles=600", "reverse.steps=300", "measure.repeats=4"]
@@ -70,8 +76,8 @@ def table(driftback):
     driftback.write("t.csv", "\n".join(["Length,mass,same,n", "NA,1,0.1,1", *lines]))
     driftback.write(
         "t.toml",
-        "particles = 2e4\n[data]\nkind = 'file'\npath = 't.csv'\ncolumns = ['length', 'mass']\nweights = 'n'\n"
-        "[sde]\nkind = 'vp'\n[reverse]\n[measure]\npoints = 256\n",
+        "particles = 2e4\n[data]\nkind = 'file'\npath = 't.csv'\ncolumns = ['length', 'mass']\n"
+        "weights = 'n'\n[sde]\nkind = 'vp'\n[reverse]\n[measure]\npoints = 256\n",
     )
     return np.average(rows, axis=0, weights=weights), np.cov(rows.T, aweights=weights, bias=True)
 
@@ -104,6 +110,9 @@ def test_a_constant_column_comes_back_exactly(driftback, table):
 def test_with_a_holdout_the_floor_is_what_the_other_rows_score(driftback, table):
     plain = driftback.run("t.toml", "measure.standardize=true", out="plain")["measure"]
     held = driftback.run("t.toml", "measure.standardize=true", "data.holdout=0.3")["measure"]
+    smoothed = driftback.run("t.toml", "data.bandwidth=0.6", "data.holdout=0.3", out="smoothed")["measure"]
+    assert smoothed["kl_pq"]["floor"] > Z_LIMIT * smoothed["kl_pq"]["floor_stderr"]
+    assert abs(excess(smoothed["kl_pq"])) < Z_LIMIT
     assert plain["w2"]["floor"] < 1
     for metric in ["w2", "gelbrich"]:
         assert held[metric]["floor"] > 1.5 * plain[metric]["floor"]

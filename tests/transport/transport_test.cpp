@@ -53,10 +53,9 @@ RC_GTEST_PROP(Transport, BracketsTheNetworkSimplexTightly, ()) {
     }
     const double exact = simplex_distance(p, q, cost);
     const Certificate certificate = wasserstein(Communicator::self(), p, q, cost);
-    // Both solvers round: the simplex its costs, and ours the weights, each to 52 bits of the largest. Sums
-    // round too.
+    // Both solvers round: the simplex its costs, and ours the weights, each to 52 bits of the largest.
     const auto total = [&](double distance) { return cost_from_square(cost, distance * distance); };
-    const double rounding = 0x1p-50 * largest_cost(p, q, cost) + 1e-13 * total(exact);
+    const double rounding = 0x1p-50 * largest_cost(p, q, cost);
     RC_ASSERT(total(certificate.lower) <= total(exact) + rounding);
     RC_ASSERT(total(certificate.upper) >= total(exact) - rounding);
     RC_ASSERT(certificate.gap() <= 1e-8);

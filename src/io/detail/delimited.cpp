@@ -79,9 +79,13 @@ Table read_delimited(const TableRequest& request) {
         std::vector<std::string>& cells = record.cells;
         while (cells.size() > layout.header.size() && cells.back().empty()) cells.pop_back();
         if (cells.size() != layout.header.size()) {
-            builder.fail(record.line,
-                         fmt::format("the row that starts with {} has {} cells, but the table has {} columns",
-                                     quote(cells[0]), cells.size(), layout.header.size()));
+            builder.fail(
+                record.line,
+                fmt::format("the row that starts with {} has {} cells, but the table has {} columns{}",
+                            quote(cells[0]), cells.size(), layout.header.size(),
+                            cells.size() == layout.header.size() + 1
+                                ? "; is there a stray separator, or a column of row names with no header?"
+                                : ""));
         }
         values.clear();
         for (const int c : builder.needed()) {

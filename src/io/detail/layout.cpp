@@ -66,7 +66,8 @@ Layout with_header(char separator, const Records& records, std::size_t header) {
                   records[header].cells,
                   {},
                   {records.begin() + std::ptrdiff_t(header) + 1, records.end()},
-                  records[header].line + 1};
+                  records[header].line + 1,
+                  true};
     while (layout.header.back().empty()) layout.header.pop_back();
     layout.numeric = numeric_columns(layout.sample, layout.header.size());
     return layout;
@@ -110,11 +111,9 @@ std::optional<Layout> by_content(char separator, const Records& records) {
             continue;
         }
         if (header) return with_header(separator, records, *header);
-        return Layout{separator,
-                      default_names(static_cast<int>(width)),
-                      numeric,
-                      {records.begin() + std::ptrdiff_t(r), records.end()},
-                      records[r].line};
+        return Layout{separator,       default_names(static_cast<int>(width)),
+                      numeric,         {records.begin() + std::ptrdiff_t(r), records.end()},
+                      records[r].line, false};
     }
     return std::nullopt;
 }
@@ -126,28 +125,46 @@ bool all_whole(std::span<const Record> records) {
     });
 }
 
-/// Two layouts without a header of words can be read in two ways.
-void refuse_if_ambiguous(const TableRequest& request, const Layout& layout, const Records& records) {
-    const Record& first = layout.sample.front();
-    if (!request.columns.empty() || first.line != layout.first_line ||
-        layout.header != default_names(int(first.cells.size())))
-        return;
-    const auto fail = [&](const char* doubt) {
-        return InputError(fmt::format("{}, line {}: {}. Name the columns with `columns`",
-                                      request.path.string(), first.line, doubt));
+/// Whether a row's numbers would do as the names of columns: 0, 1, … as pandas writes them, or years.
+bool could_be_header(const Layout& layout) {
+    const auto numbers_of = [](const Record& record) {
+        std::vector<double> numbers;
+        for (const std::string& text : record.cells) {
+            if (const Cell cell(text); cell.is_number()) numbers.push_back(cell.mark == 0 ? cell.value : -1);
+        }
+        return numbers;
     };
-    if (records.front().line < first.line &&
-        records[records.size() - layout.sample.size() - 1].cells == layout.header)
-        return;
-    bool counts_up = !all_whole(layout.sample) && first.cells.size() > 1;
-    const std::size_t index = first.cells[0].empty() ? 1 : 0;
-    for (std::size_t c = index; c < first.cells.size(); ++c)
-        counts_up &= first.cells[c] == std::to_string(c - index);
-    if (counts_up)
-        throw fail("this may be a header (0, 1, … as pandas writes it) or the first point (x, y, …)");
-    if (layout.separator == ',' && first.cells.size() == 2 && records.front().line < first.line &&
-        all_whole(layout.sample)) {
-        throw fail("this may be one column with decimal commas, or two columns (x, y) under a title");
+    const auto all_years = [&](const Record& record) {
+        return std::ranges::all_of(numbers_of(record),
+                                   [](double number) { return number >= 1800 && number <= 2200; });
+    };
+    const std::vector<double> first = numbers_of(layout.sample.front());
+    bool counts_up = first.size() > 1 && !all_whole(layout.sample);
+    for (std::size_t c = 0; c < first.size(); ++c)
+        counts_up = counts_up && first[c] == static_cast<double>(c);
+    return counts_up || (all_years(layout.sample.front()) && !all_years(layout.sample.back()));
+}
+
+/// Rows such as 1,5 may be one number or two.
+bool could_be_one_column(const Layout& layout) {
+    return layout.separator == ',' && !layout.has_header && layout.header.size() == 2 &&
+           all_whole(layout.sample);
+}
+
+void refuse_if_ambiguous(const TableRequest& request, const Layout& layout, bool under_a_title) {
+    if (layout.has_header || !request.columns.empty()) return;
+    const auto fail = [&](const char* doubt) {
+        return InputError(fmt::format("{}, line {}: {}", request.path.string(), layout.first_line, doubt));
+    };
+    if (could_be_header(layout)) {
+        throw fail(
+            "this may be a header or the first point. Set `columns` to names from it, or to x, y, … if it is "
+            "a point");
+    }
+    if (under_a_title && could_be_one_column(layout)) {
+        throw fail(
+            "this may be one column with decimal commas or two under a title. Set `decimal_comma = true`, or "
+            "`columns` to x and y");
     }
 }
 
@@ -180,7 +197,8 @@ Layout find_layout(const TableRequest& request) {
         for (const auto& [separator, records] : readings) {
             if ((commonest_width(records) > 1) != several_columns) continue;
             if (std::optional<Layout> layout = by_content(separator, records)) {
-                refuse_if_ambiguous(request, *layout, records);
+                if (request.decimal_comma && could_be_one_column(*layout)) continue;
+                refuse_if_ambiguous(request, *layout, records.front().line < layout->first_line);
                 return *layout;
             }
         }

@@ -65,7 +65,8 @@ Header read_header(std::istream& stream, const Path& path) {
     const std::string shape = after("'shape':(", ')');
     char* end = nullptr;
     header.rows = std::strtoll(shape.c_str(), &end, 10);
-    if (*end == ',' && *++end != '\0') header.columns = std::strtoll(end, &end, 10);
+    if (*end == ',') ++end;
+    if (*end != '\0') header.columns = std::strtoll(end, &end, 10);
     if (shape.empty() || *end != '\0' || header.rows < 0 || header.columns < 1 ||
         header.columns > max_dimension) {
         throw fail(fmt::format("has shape ({}); it must be (rows) or (rows, columns), with 1 to {} columns",

@@ -18,7 +18,13 @@ TableBuilder::TableBuilder(const TableRequest& request, const std::vector<std::s
     const int weights = request.weights.empty() ? -1 : find(request.weights);
     for (const std::string& name : request.columns) needed_.push_back(find(name));
     for (int c = 0; c < std::ssize(header) && request.columns.empty(); ++c) {
-        if (numeric[c] && c != weights && !header[c].empty()) needed_.push_back(c);
+        if (c == weights || header[c].empty()) continue;
+        const bool index_of_pandas = header[c].starts_with("Unnamed: ");
+        if (numeric[c] && !index_of_pandas) {
+            needed_.push_back(c);
+        } else {
+            table_.left_out.push_back(header[c]);
+        }
     }
     if (needed_.empty()) fail("has no column of numbers");
     if (needed_.size() > max_dimension) {

@@ -6,14 +6,18 @@
 namespace driftback::detail {
 namespace {
 
+/// Extended precision keeps the rounding of many subtractions out of the bound.
+using Masses = std::vector<long double>;
+
 /// The weights of one side, less what the plan carries from them.
-std::vector<double> left_over(std::vector<double> weights, const Plan& plan, int Arc::* side) {
+Masses left_over(const std::vector<double>& side_weights, const Plan& plan, int Arc::* side) {
+    Masses weights(side_weights.begin(), side_weights.end());
     for (std::size_t a = 0; a < plan.arcs.size(); ++a) weights[plan.arcs[a].*side] -= plan.flow[a];
     return weights;
 }
 
 void trim(const std::vector<double>& weights, Plan& plan, int Arc::* side) {
-    const std::vector<double> rest = left_over(weights, plan, side);
+    const Masses rest = left_over(weights, plan, side);
     for (std::size_t a = 0; a < plan.arcs.size(); ++a) {
         const int point = plan.arcs[a].*side;
         if (rest[point] < 0) plan.flow[a] *= weights[point] / (weights[point] - rest[point]);
@@ -57,10 +61,10 @@ double rounded_cost(const Network& network, Plan plan) {
     long double total = 0;
     for (std::size_t a = 0; a < plan.arcs.size(); ++a) total += plan.flow[a] * network.cost_of(plan.arcs[a]);
 
-    std::vector<double> supply = left_over(network.p.weights, plan, &Arc::i);
-    std::vector<double> demand = left_over(network.q.weights, plan, &Arc::j);
+    Masses supply = left_over(network.p.weights, plan, &Arc::i);
+    Masses demand = left_over(network.q.weights, plan, &Arc::j);
     for (Arc arc{0, 0}; arc.i < network.rows() && arc.j < network.columns();) {
-        const double mass = std::max(0.0, std::min(supply[arc.i], demand[arc.j]));
+        const long double mass = std::max(0.0L, std::min(supply[arc.i], demand[arc.j]));
         total += mass * network.cost_of(arc);
         supply[arc.i] -= mass;
         demand[arc.j] -= mass;
@@ -70,8 +74,8 @@ double rounded_cost(const Network& network, Plan plan) {
 }
 
 Plan repaired(const Network& network, Plan plan) {
-    std::vector<double> rest = left_over(network.p.weights, plan, &Arc::i);
-    for (const double demand : left_over(network.q.weights, plan, &Arc::j)) rest.push_back(demand);
+    Masses rest = left_over(network.p.weights, plan, &Arc::i);
+    for (const long double demand : left_over(network.q.weights, plan, &Arc::j)) rest.push_back(demand);
 
     // A leaf's only arc is the exclusive or of all that it had, once the others are peeled off.
     std::vector<int> degree(rest.size());
@@ -86,7 +90,7 @@ Plan repaired(const Network& network, Plan plan) {
         for (int leaf = start; degree[leaf] == 1;) {
             const int a = arcs[leaf];
             const int next = leaf == plan.arcs[a].i ? network.rows() + plan.arcs[a].j : plan.arcs[a].i;
-            plan.flow[a] = std::max(0.0, plan.flow[a] + rest[leaf]);
+            plan.flow[a] = std::max(0.0L, plan.flow[a] + rest[leaf]);
             rest[next] -= rest[leaf];
             degree[leaf] = 0;
             --degree[next];
