@@ -102,7 +102,8 @@ def compare_on_two_cores(rounds: int) -> None:
     print(f"\nTwo cores, as a share of two one-core runs side by side: the median of {rounds} rounds\n")
     print("| work | precision | two ranks | two threads | target |\n" + "|---" * 5 + "|")
     for direction, precision in TARGETS:
-        half, whole = (Work(direction, precision, particles, STEPS) for particles in (500_000, 1_000_000))
+        each = 1_500_000 if direction == "forward" else 500_000  # a second or more
+        half, whole = (Work(direction, precision, particles, STEPS) for particles in (each, 2 * each))
         shares = []
         for _ in range(rounds):
             with ThreadPoolExecutor(2) as pool:

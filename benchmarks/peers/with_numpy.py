@@ -18,7 +18,7 @@ def prepare(work: Work) -> Run:
                 # The modes are equally far from the origin, so the logits are linear in x.
                 weights = (means * (m / variance)) @ x
                 weights -= weights.max(axis=0)
-                np.exp(weights, out=weights)
+                np.exp(weights.clip(min=-60, out=weights), out=weights)  # subnormal numbers are slow
                 z += (m * (means.T @ weights) / weights.sum(axis=0) - x) * (h / variance)
             x *= 1 + h / 2 if work.reverse else 1 - h / 2
             x += z

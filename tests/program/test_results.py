@@ -41,7 +41,9 @@ def test_a_prior_that_is_far_from_the_end_law_is_called_out(driftback):
 
 
 def test_steps_that_are_too_long_are_called_out(driftback):
-    summary = driftback.run(RING, "particles=100", "measure=", "forward.steps=4", "reverse.eta=12")
+    summary = driftback.run(
+        RING, "particles=100", "measure=", "forward.steps=4", "reverse.eta=12", "reverse.steps=200"
+    )
     assert "forward steps are too long" in driftback.last.stdout
     assert "Raise reverse.steps" in summary["reverse"]["notes"][0]
 
