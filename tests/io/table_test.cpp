@@ -30,11 +30,12 @@ TEST_F(Tables, ReadTheSameHoweverTheyWereSaved) {
              "name,a,b\nu,1.5,-2\nv,3,4.25",
              "name;a;b\nu;1,5;-2\nv, w;3;4,25\n",
              "name\ta\tb\nu; t\t1.5\t-2\nv, w\t3\t4.25\n",
-             "\xEF\xBB\xBF\"name\",\"a\",\"b\"\r\n\"u, "
-             "\"\"x\"\"\",\"1,5\",\"-2\"\r\n\"v\r\nw\",3,\"4,25\"\r\n",
+             "\xEF\xBB\xBF\"a\",\"b\",name\r\n1.5,\"-2\",\"u, \"\"x\"\"\"\r\n3,4.25,\"v\r\nw\"\r\n",
+             "name,a,b\nu,\"1,5\",-2\nv,3,\"4,25\"\n",
              "name,a,b\ru,1.5,-2\rv,3,4.25\r",
              "\n\nname,a,b\n\nu,1.5,-2\n,,\n  \nv,3,4.25\n\n",
              "Field notes, spring 2024\nname,a,b\nu,1.5,-2\nv,3,4.25\n",
+             "Notes, spring, north, by boat\nname,a,b\nu,1.5,-2\nv,3,4.25\n",
              "Field notes,,\n,,\nname,a,b\nu,1.5,-2\nv,3,4.25\n",
              "Exported,2024\nname,a,b\nu,1.5,-2\nv,3,4.25\n",
              "sep=;\nname;a;b;\nu;1.5;-2;\nv;3;4.25;\n",
@@ -75,6 +76,7 @@ TEST_F(Tables, NameTheLineAndTheCause) {
     EXPECT_THAT(error("n,a\n\"two\nlines\",1\n\nv,1.5 mm\nw,2\n", {"a"}),
                 HasSubstr("t.csv, line 5: '1.5 mm' in column 'a' is not a number"));
     EXPECT_THAT(error("a,b\nabc,1\n2,3\n4,5\n"), HasSubstr("line 2: 'abc'"));
+    EXPECT_THAT(error("a,b,c\nmm,kg,s\n1,2,3\n"), HasSubstr("line 2: 'mm'"));
     EXPECT_THAT(error("a,b\r\n1,2\r\n3,inf\r\n"), HasSubstr("line 3: column 'b' is infinite"));
     EXPECT_THAT(error("a,b\n1,2\n3,4,5\n6,7\n"),
                 HasSubstr("line 3: the row that starts with '3' has 3 cells"));

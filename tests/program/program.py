@@ -104,12 +104,14 @@ def kill(job):
 def wait_for(condition, job):
     """Returns whether the condition came true before the job ended."""
     deadline = time.monotonic() + 120
-    while not condition():
+    while True:
+        with contextlib.suppress(FileNotFoundError):  # the job may remove a folder that is being listed
+            if condition():
+                return True
         if job.poll() is not None:
             return False
         assert time.monotonic() < deadline
         time.sleep(0.0005)
-    return True
 
 
 def results(summary):

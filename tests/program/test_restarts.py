@@ -62,7 +62,8 @@ def test_killed_at_any_moment_it_ends_with_the_same_bits(driftback):
     rng = random.Random(1)
     folder = driftback.folder / "out"
     kills = in_a_write = ranks = 0
-    while kills < KILLS:
+    while kills < KILLS or in_a_write == 0:
+        assert kills < 10 * KILLS
         ranks = rng.choice([count for count in (1, 2, 3, 5) if count != ranks])
         job = start(driftback, *overrides, ranks=ranks, threads=rng.choice([1, 2]))
         time.sleep(rng.uniform(0, 0.7))
@@ -78,7 +79,6 @@ def test_killed_at_any_moment_it_ends_with_the_same_bits(driftback):
         in_a_write += any(folder.glob("*/*.partial"))
     driftback("run", RING, *overrides, *RESUME, ranks=2)
     assert_same_run(driftback, "unbroken")
-    assert in_a_write > 0
 
 
 @pytest.mark.parametrize(

@@ -86,34 +86,42 @@ std::optional<Layout> by_names(const TableRequest& request, char separator, cons
     return std::nullopt;
 }
 
+bool is_data(const Record& record, const std::vector<bool>& numeric) {
+    if (record.cells.size() < numeric.size()) return false;
+    for (std::size_t c = 0; c < numeric.size(); ++c) {
+        if (numeric[c] && Cell(record.cells[c]).is_number()) return true;
+    }
+    return false;
+}
+
+/// How many columns a row would name as a header; 0 if too few. An index may go without a name.
+std::size_t names_in(const Record& record, std::size_t width) {
+    const std::vector<std::string>& cells = record.cells;
+    const auto is_word = [](const std::string& text) { return Cell(text).kind == Cell::Kind::text; };
+    const std::size_t names = std::ranges::count_if(cells, is_word) + (cells[0].empty() ? 1 : 0);
+    return names >= std::min<std::size_t>(width, 2) && cells.size() + 1 >= width ? names : 0;
+}
+
 /// The header is the fullest row above the first row of numbers. There may be none.
 std::optional<Layout> by_content(char separator, const Records& records) {
     const std::size_t width = commonest_width(records);
     const std::vector<bool> numeric = numeric_columns(records, width);
     std::optional<std::size_t> header;
-    std::size_t fullest = std::min<std::size_t>(width, 2) - 1;
+    std::size_t fullest = 0;
     for (std::size_t r = 0; r < records.size(); ++r) {
-        const std::vector<std::string>& cells = records[r].cells;
-        std::size_t words = 0;
-        std::size_t numbers = 0;
-        for (std::size_t c = 0; c < cells.size(); ++c) {
-            const Cell cell(cells[c]);
-            words += cell.kind == Cell::Kind::text ? 1 : 0;
-            numbers += cell.is_number() && c < width && numeric[c] ? 1 : 0;
+        if (is_data(records[r], numeric)) {
+            if (header) return with_header(separator, records, *header);
+            const Records sample(records.begin() + std::ptrdiff_t(r), records.end());
+            return Layout{separator, default_names(static_cast<int>(width)), numeric, sample, records[r].line,
+                          false};
         }
-        if (numbers == 0 || cells.size() < width || (numbers < words && !header && cells.size() > width)) {
-            const bool unnamed_index = cells.size() == width && cells[0].empty();
-            if (words + (unnamed_index ? 1 : 0) >= std::max(fullest, std::min<std::size_t>(width, 2)) &&
-                words > 0 && cells.size() + 1 >= width) {
-                header = r;
-                fullest = words;
-            }
-            continue;
+        // A title can be as full as a narrow header, or fuller if it has commas, so there the later row wins.
+        const std::size_t names = std::min(names_in(records[r], width), width);
+        if (names > fullest ||
+            (names > 0 && names == fullest && (width <= 2 || records[*header].cells.size() != width))) {
+            header = r;
+            fullest = names;
         }
-        if (header) return with_header(separator, records, *header);
-        return Layout{separator,       default_names(static_cast<int>(width)),
-                      numeric,         {records.begin() + std::ptrdiff_t(r), records.end()},
-                      records[r].line, false};
     }
     return std::nullopt;
 }
