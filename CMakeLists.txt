@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(driftback VERSION 0.1.0 LANGUAGES C CXX
+project(driftback VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Forward and reverse-time SDEs for huge particle ensembles")
 
 option(DRIFTBACK_KERNELS_ONLY "Build only the part that needs nothing but Kokkos" OFF)

@@ -1,5 +1,5 @@
 // Times the kernels alone, with no MPI, PETSc or HDF5: millions of particle-steps a second.
-// Usage: kernel_benchmark [PARTICLES]
+// Usage: kernel_benchmark [SECONDS FOR EACH TRIAL]
 
 #include <algorithm>
 #include <cmath>
@@ -10,10 +10,13 @@
 #include "core/backend.hpp"
 #include "core/stopwatch.hpp"
 #include "dynamics/integrator.hpp"
+#include "formula/parser.hpp"
 #include "model/draw.hpp"
 
 namespace driftback {
 namespace {
+
+constexpr int steps = 500;
 
 Mixture ring(int modes, int dimension) {
     Mixture law = centred_gaussian(dimension, 0.01);
@@ -26,32 +29,46 @@ Mixture ring(int modes, int dimension) {
     return law;
 }
 
-double rate(const Mixture& law, bool reverse, Scalar precision, Count particles) {
-    constexpr int steps = 500;
-    Dynamics dynamics{Preset{}, law.dimension(), even_times(0, 1, steps), {1, Purpose::forward_noise}, {}};
-    if (reverse) {
-        dynamics.times = even_times(1, 0, steps);
-        dynamics.score = Score{&law, std::vector<double>(law.dimension())};
-    }
-    const auto integrator = make_euler(dynamics, precision);
-    const IdRange ids{
-        0, std::max<Count>(integrator->full_load(), particles * 300 / std::llround(dynamics.cost()))};
-    Field position("position", precision, ids.count, law.dimension(), ids);
-    double best = 0;
-    for (int trial = 0; trial < 5; ++trial) {
-        draw(reverse ? centred_gaussian(law.dimension()) : law, {1, Purpose::forward_start}, ids, position);
-        const Stopwatch watch;
-        for (int step = 0; step < steps; step += integrator->window()) {
-            integrator->advance(position, ids, step, std::min(steps, step + integrator->window()));
-        }
-        best = std::max(best, 1e-6 * steps * static_cast<double>(ids.count) / watch.seconds());
-    }
-    return best;
+Dynamics preset(const Mixture& law, bool reverse) {
+    const int d = law.dimension();
+    if (!reverse) return {preset_sde({}, d), even_times(0, 1, steps)};
+    return {reversed(preset_sde({}, d), score_call(d), 1), even_times(1, 0, steps), 1, Method::euler,
+            ExactLaw{&law, Preset{}}};
 }
 
-void report(const char* name, const Mixture& law, bool reverse, Count particles) {
-    std::printf("%-32s %10.2f %10.2f\n", name, rate(law, reverse, Scalar::float32, particles),
-                rate(law, reverse, Scalar::float64, particles));
+/// The same formulas for each component, in which x is that component.
+Dynamics typed(const std::string& drift, const std::string& diffusion, int dimension,
+               Method method = Method::euler) {
+    Exprs f;
+    Exprs g;
+    for (const Expr& x : variables(dimension)) {
+        const Names names = [&](const std::string& name) {
+            return name == "t" ? Expr::clock(Clock::time) : x;
+        };
+        f.push_back(parse_formula(drift, names));
+        g.push_back(parse_formula(diffusion, names));
+    }
+    return {{f, diagonal_columns(g)}, even_times(0, 1, steps), 1, method};
+}
+
+double rate(const Dynamics& dynamics, Scalar precision, double seconds) {
+    Integrator integrator(dynamics, precision);
+    double best = 0;
+    Count particles = integrator.full_load();
+    for (int trial = 0; trial < 6; ++trial) {
+        const IdRange ids{0, particles};
+        Field position("position", precision, ids.count, dynamics.dimension(), ids);
+        draw(centred_gaussian(dynamics.dimension()), {1, Purpose::forward_start}, ids, position);
+        const Stopwatch watch;
+        for (int step = 0; step < steps; step += integrator.window()) {
+            integrator.advance({&position}, ids, step, std::min(steps, step + integrator.window()));
+        }
+        const double each = static_cast<double>(particles) / watch.seconds();
+        best = std::max(best, 1e-6 * steps * each);
+        particles =
+            ceil_div(1 + std::llround(each * seconds), integrator.full_load()) * integrator.full_load();
+    }
+    return best;
 }
 
 }  // namespace
@@ -60,13 +77,20 @@ void report(const char* name, const Mixture& law, bool reverse, Count particles)
 int main(int argc, char** argv) {
     using namespace driftback;
     const Backend backend;
-    const Count particles = argc > 1 ? std::llround(std::stod(argv[1])) : 50000;
+    const double seconds = argc > 1 ? std::stod(argv[1]) : 0.05;
     std::printf("%s, %d host threads\n%-32s %10s %10s\n", backend_name().c_str(), host_threads(),
                 "million particle-steps a second", "float32", "float64");
-    report("forward, d = 2", ring(8, 2), false, particles);
-    report("reverse, 8 modes, d = 2", ring(8, 2), true, particles);
-    report("reverse, 1000 modes, d = 2", ring(1000, 2), true, particles);
-    report("forward, d = 1024", ring(8, 1024), false, particles);
-    report("reverse, 8 modes, d = 64", ring(8, 64), true, particles);
-    report("reverse, 8 modes, d = 1024", ring(8, 1024), true, particles);
+    const auto report = [&](const char* name, const Dynamics& dynamics) {
+        std::printf("%-32s %10.2f %10.2f\n", name, rate(dynamics, Scalar::float32, seconds),
+                    rate(dynamics, Scalar::float64, seconds));
+    };
+    report("forward, d = 2", preset(ring(8, 2), false));
+    report("the same, typed", typed("-(0.1 + 19.9*t)*x/2", "sqrt(0.1 + 19.9*t)", 2));
+    report("double well, d = 1", typed("x - x^3", "0.5*sqrt(1 + x^2)", 1));
+    report("the same by weak2", typed("x - x^3", "0.5*sqrt(1 + x^2)", 1, Method::weak2));
+    report("reverse, 8 modes, d = 2", preset(ring(8, 2), true));
+    report("reverse, 1000 modes, d = 2", preset(ring(1000, 2), true));
+    report("forward, d = 1024", preset(ring(8, 1024), false));
+    report("reverse, 8 modes, d = 64", preset(ring(8, 64), true));
+    report("reverse, 8 modes, d = 1024", preset(ring(8, 1024), true));
 }

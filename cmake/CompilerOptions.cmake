@@ -21,10 +21,16 @@ if(DRIFTBACK_ONE_LANE)
   add_compile_definitions(DRIFTBACK_ONE_LANE)
 endif()
 
+# Most of the time of a build goes into the libraries' headers, so files are compiled several at a time.
+function(compile_in_batches target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+endfunction()
+
 # driftback_library(NAME SOURCES… [PUBLIC …] [PRIVATE …]): one folder of src/.
 function(driftback_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
   add_library(driftback_${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  compile_in_batches(driftback_${name})
   target_include_directories(driftback_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(driftback_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()

@@ -1,12 +1,26 @@
 # Each folder is a target that depends only on those before it. Kokkos is linked privately, so that under CUDA
 # only the files that hold kernels go through nvcc.
 
-driftback_library(core core/backend.cpp core/field.cpp core/interrupt.cpp core/points.cpp core/streams.cpp PRIVATE Kokkos::kokkos)
-driftback_library(model model/draw.cpp model/mixture.cpp model/preset.cpp model/units.cpp
+driftback_library(core
+  core/backend.cpp core/field.cpp core/interrupt.cpp core/points.cpp core/streams.cpp
+  PRIVATE Kokkos::kokkos)
+driftback_library(formula
+  formula/calculus.cpp formula/expr.cpp formula/functions.cpp formula/op.cpp formula/parser.cpp
+  formula/program.cpp formula/tape.cpp
+  PUBLIC driftback_core)
+driftback_library(model
+  model/density.cpp model/draw.cpp model/mixture.cpp model/preset.cpp model/sde.cpp model/timetable.cpp
+  model/units.cpp
+  PUBLIC driftback_formula PRIVATE Kokkos::kokkos)
+driftback_library(network network/matrix.cpp network/mlp.cpp network/network.cpp
   PUBLIC driftback_core PRIVATE Kokkos::kokkos)
-add_library(driftback_score INTERFACE)
-target_link_libraries(driftback_score INTERFACE driftback_model)
-driftback_library(dynamics dynamics/euler.cpp PUBLIC driftback_score PRIVATE Kokkos::kokkos)
+driftback_library(score score/score_network.cpp PUBLIC driftback_model driftback_network)
+driftback_library(dynamics
+  dynamics/chain.cpp dynamics/engine.cpp dynamics/flow.cpp dynamics/integrator.cpp dynamics/paths.cpp
+  dynamics/probe.cpp dynamics/routines.cpp dynamics/schemes.cpp dynamics/step.cpp dynamics/walls.cpp
+  PUBLIC driftback_score PRIVATE Kokkos::kokkos)
+
+set_source_files_properties(dynamics/engine.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(DRIFTBACK_KERNELS_ONLY)
   return()
@@ -14,36 +28,64 @@ endif()
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 driftback_library(parallel
-  parallel/communicator.cpp parallel/digest.cpp parallel/exact_sums.cpp parallel/petsc.cpp parallel/runtime.cpp
+  parallel/communicator.cpp parallel/digest.cpp parallel/exact_sums.cpp parallel/petsc.cpp
+  parallel/runtime.cpp
   PUBLIC driftback_core MPI::MPI_CXX PkgConfig::PETSc fmt::fmt
   PRIVATE PkgConfig::xxHash OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+driftback_library(grid
+  grid/box.cpp grid/density.cpp grid/deposit.cpp grid/kolmogorov.cpp grid/long_time.cpp
+  grid/point_formulas.cpp grid/score_slice.cpp grid/turning_times.cpp grid/detail/generator.cpp
+  grid/detail/mesh.cpp grid/detail/multigrid.cpp grid/detail/shifted_system.cpp
+  PUBLIC driftback_dynamics driftback_parallel)
 driftback_library(transport
-  transport/kd_tree.cpp transport/transport.cpp transport/detail/bounds.cpp transport/detail/column_generation.cpp
-  transport/detail/laplacian.cpp transport/detail/pricing.cpp transport/detail/restricted_lp.cpp
-  PUBLIC driftback_parallel PRIVATE OpenMP::OpenMP_CXX)
+  transport/kd_tree.cpp transport/quantise.cpp transport/transport.cpp transport/detail/alignment.cpp
+  transport/detail/bounds.cpp
+  transport/detail/column_generation.cpp transport/detail/elimination.cpp transport/detail/laplacian.cpp
+  transport/detail/multiscale.cpp transport/detail/pricing.cpp transport/detail/restricted_lp.cpp
+  PUBLIC driftback_parallel PRIVATE Eigen3::Eigen OpenMP::OpenMP_CXX)
 driftback_library(measure
-  measure/algebra.cpp measure/comparison.cpp measure/copies.cpp measure/estimate.cpp measure/gelbrich.cpp
-  measure/kl.cpp measure/moments.cpp measure/start_gap.cpp measure/wasserstein.cpp
-  PUBLIC driftback_model driftback_transport PRIVATE Eigen3::Eigen)
+  measure/algebra.cpp measure/binned_kl.cpp measure/bound.cpp measure/column_moments.cpp
+  measure/comparison.cpp measure/copies.cpp measure/estimate.cpp measure/exits.cpp measure/gelbrich.cpp
+  measure/kl.cpp measure/linear_sde.cpp measure/lipschitz.cpp measure/moments.cpp measure/neighbours.cpp
+  measure/pilot.cpp measure/start_gap.cpp measure/step_choice.cpp measure/wasserstein.cpp
+  measure/whole_ensemble.cpp
+  PUBLIC driftback_grid driftback_transport PRIVATE Eigen3::Eigen)
+driftback_library(learn
+  learn/assessment.cpp learn/conditioning.cpp learn/gradient_sum.cpp learn/learner.cpp
+  learn/neural_process.cpp learn/noising.cpp learn/path_tasks.cpp learn/process_learner.cpp
+  learn/process_scores.cpp learn/score_matching.cpp learn/tasks.cpp learn/wgan.cpp
+  PUBLIC driftback_measure)
 driftback_library(io
-  io/checkpoint.cpp io/export.cpp io/files.cpp io/library.cpp io/lock.cpp io/snapshot.cpp io/table.cpp io/text.cpp io/detail/delimited.cpp io/detail/hdf5.cpp
-  io/detail/layout.cpp io/detail/manifest.cpp io/detail/npy.cpp io/detail/parallel_file.cpp io/detail/records.cpp
-  io/detail/table_builder.cpp
-  PUBLIC driftback_model driftback_parallel PRIVATE ${HDF5_HL_LIBRARIES} HDF5::HDF5 ${CSV_LIBRARY} nlohmann_json::nlohmann_json)
+  io/checkpoint.cpp io/export.cpp io/files.cpp io/grid_snapshot.cpp io/labelled.cpp io/library.cpp io/lock.cpp
+  io/snapshot.cpp io/table.cpp io/text.cpp io/weights.cpp io/detail/delimited.cpp io/detail/dimensions.cpp
+  io/detail/hdf5.cpp io/detail/layout.cpp io/detail/manifest.cpp io/detail/npy.cpp io/detail/parallel_file.cpp
+  io/detail/records.cpp io/detail/table_builder.cpp
+  PUBLIC driftback_model driftback_network driftback_parallel PRIVATE ${HDF5_HL_LIBRARIES} HDF5::HDF5 ${CSV_LIBRARY} nlohmann_json::nlohmann_json)
 target_include_directories(driftback_io SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
 driftback_library(deck
-  deck/coerce.cpp deck/deck.cpp deck/laws.cpp deck/problem.cpp deck/reference.cpp deck/schema.cpp
+  deck/bound_section.cpp deck/cnp_section.cpp deck/coerce.cpp deck/deck.cpp deck/domain_section.cpp
+  deck/encode_section.cpp deck/formulas.cpp deck/grid_section.cpp deck/holdout.cpp deck/laws.cpp deck/learning_keys.cpp
+  deck/learning_sections.cpp deck/network_file.cpp deck/prediction_request.cpp deck/problem.cpp
+  deck/process_file.cpp deck/reference.cpp deck/reverse_section.cpp deck/schema.cpp deck/score_section.cpp
+  deck/sde_section.cpp deck/spacing_keys.cpp deck/stepping_keys.cpp deck/stepping_sections.cpp
   deck/typed_law.cpp deck/value.cpp
-  PUBLIC driftback_io driftback_measure PRIVATE tomlplusplus::tomlplusplus)
+  PUBLIC driftback_io driftback_learn PRIVATE tomlplusplus::tomlplusplus)
 
 set(version_file "${CMAKE_CURRENT_BINARY_DIR}/version.cpp")
 add_custom_target(driftback_version BYPRODUCTS "${version_file}" VERBATIM
   COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DVERSION=${PROJECT_VERSION}" "-DOUT=${version_file}"
           -P "${PROJECT_SOURCE_DIR}/cmake/WriteVersion.cmake")
 driftback_library(app
-  app/checkpoints.cpp app/command_line.cpp app/commands.cpp app/ensemble_stage.cpp app/frontier.cpp app/json.cpp
-  app/measure_stage.cpp app/notes.cpp app/pipeline.cpp app/progress.cpp app/report.cpp app/resources.cpp
-  app/resume_rules.cpp app/run.cpp app/run_folder.cpp app/stages.cpp "${version_file}"
+  app/arrays.cpp app/audit.cpp app/bound_report.cpp app/bound_stage.cpp app/breakdown.cpp app/checkpoints.cpp
+  app/cnp_output.cpp app/cnp_stage.cpp app/command_line.cpp app/commands.cpp app/compare.cpp
+  app/compare_files.cpp app/compare_output.cpp app/encode_stage.cpp app/encoding.cpp app/ensemble_plan.cpp
+  app/ensemble_stage.cpp app/ensemble_summary.cpp app/frontier.cpp app/grid_arrays.cpp app/grid_comparison.cpp
+  app/grid_pass.cpp app/grid_report.cpp app/grid_score.cpp app/grid_stage.cpp app/grid_summary.cpp
+  app/json.cpp app/layout.cpp app/learning_report.cpp app/march.cpp app/measure_stage.cpp
+  app/model_summary.cpp app/notes.cpp app/pipeline.cpp app/point_file.cpp app/progress.cpp app/recorder.cpp
+  app/report.cpp app/resources.cpp app/resume_rules.cpp app/run.cpp app/run_folder.cpp app/score_in_use.cpp
+  app/stage_pilot.cpp app/stages.cpp app/train_stage.cpp app/trainer.cpp app/wgan_stage.cpp
+  "${version_file}"
   PUBLIC driftback_deck driftback_dynamics nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
 add_dependencies(driftback_app driftback_version)
 # These spend no time at run time, and most of the time of a build.

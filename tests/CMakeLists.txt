@@ -4,12 +4,14 @@ function(driftback_test name)
   target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(${name} PRIVATE GTest::gtest GTest::gmock ${arg_LINK})
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  compile_in_batches(${name})
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
 driftback_test(kernel_tests
   support/kernel_main.cpp core/noise_test.cpp core/sweeps.cpp core/vector_math_test.cpp model/model_test.cpp
-  score/exact_score_test.cpp dynamics/euler_test.cpp
+  formula/parser_test.cpp formula/program_test.cpp score/exact_score_test.cpp dynamics/euler_test.cpp
+  dynamics/schemes_test.cpp dynamics/walls_test.cpp dynamics/samplers_test.cpp network/network_test.cpp
   LINK driftback_dynamics Kokkos::kokkos)
 
 if(DRIFTBACK_KERNELS_ONLY)
@@ -17,8 +19,9 @@ if(DRIFTBACK_KERNELS_ONLY)
 endif()
 
 driftback_test(library_tests
-  support/library_main.cpp parallel/parallel_test.cpp transport/simplex.cpp transport/transport_test.cpp measure/measure_test.cpp
-  io/table_test.cpp deck/deck_test.cpp app/app_test.cpp
+  support/library_main.cpp parallel/parallel_test.cpp grid/grid_test.cpp transport/simplex.cpp
+  transport/transport_test.cpp measure/measure_test.cpp measure/stepping_test.cpp measure/bound_test.cpp
+  learn/learn_test.cpp io/table_test.cpp deck/deck_test.cpp deck/typed_sde_test.cpp app/app_test.cpp
   LINK driftback_app rapidcheck)
 target_include_directories(library_tests SYSTEM PRIVATE ${LEMON_INCLUDE_DIR})
 add_test(NAME library_tests_on_3_ranks

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "app/commands.hpp"
+#include "app/compare.hpp"
 #include "app/version.hpp"
 #include "core/errors.hpp"
 #include "deck/schema.hpp"
@@ -40,6 +41,37 @@ void add_deck(CLI::App& command, DeckArguments& deck) {
     command.add_option("DECK", deck.path, "A TOML file; `driftback keys` lists its keys")->required();
     command.add_option("key=value", deck.overrides,
                        "Overrides, such as reverse.steps=50; `key=` removes a key");
+}
+
+CLI::App& add_compare(CLI::App& app, CompareArguments& arguments, double& points) {
+    CLI::App& command = *app.add_subcommand(
+        "compare", "Give W2, W1 and KL between two files of points, or two stages' folders");
+    command
+        .add_option("A", arguments.paths[0], "CSV, TSV, .npy, a snapshot or a checkpoint; it is p in KL(p|q)")
+        ->required();
+    command.add_option("B", arguments.paths[1], "Likewise")->required();
+    command.add_option("--columns", arguments.columns, "a,b (default: every column of numbers)")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    command.add_option("--weights", arguments.weights, "A column with each row's weight");
+    command.add_option("--metrics", arguments.metrics, "Any of w2,w1,kl (default: w2,kl)")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->transform(CLI::IsMember({"w2", "w1", "kl"}, CLI::ignore_case));
+    CLI::Option* sampled = command.add_option(
+        "--points", points,
+        "Use random samples of this size, with an error and a floor, instead of every row");
+    command.add_flag("--exact", arguments.exact, "Solve between every row, however long it takes")
+        ->excludes(sampled);
+    command.add_flag("--standardize", arguments.standardize, "Measure in standard deviations of A's columns");
+    command.add_flag("--decimal-comma", arguments.decimal_comma,
+                     "Read 1,234 as 1.234 where a file leaves it in doubt");
+    command
+        .add_option("--plan", arguments.plan,
+                    "Write the plan and the potentials, as HDF5 or, to a .csv, as a table")
+        ->excludes(sampled);
+    command.add_flag("--json", arguments.json, "Print JSON");
+    return command;
 }
 
 }  // namespace
@@ -76,6 +108,10 @@ std::function<std::string()> parse_command_line(int argc, const char* const* arg
     exporter.add_option("OUT", table, "The CSV file to create")->required();
     exporter.add_option("--rows", rows, "Only the first so many particles");
 
+    CompareArguments comparison;
+    double points = 0;
+    const CLI::App& compare = add_compare(app, comparison, points);
+
     const CLI::App& info = *app.add_subcommand("info", "Print the version, the back end and the libraries");
     const CLI::App& keys = *app.add_subcommand("keys", "Print every key of the deck");
 
@@ -105,9 +141,13 @@ std::function<std::string()> parse_command_line(int argc, const char* const* arg
             return export_command(snapshot, table, count);
         };
     }
+    if (compare.parsed()) {
+        if (compare.count("--points") > 0) comparison.points = whole_number("--points", points, 1e15);
+        return [comparison] { return compare_command(comparison); };
+    }
     if (info.parsed()) return info_command;
     if (keys.parsed()) return deck_reference;
-    throw InputError("name a command: run, check, export, info or keys; see driftback --help");
+    throw InputError("name a command: run, check, compare, export, info or keys; see driftback --help");
 }
 
 }  // namespace driftback

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/grid_score.hpp"
 #include "app/notes.hpp"
 #include "app/progress.hpp"
 #include "app/resources.hpp"
@@ -28,30 +29,59 @@ std::string needs_of(const Problem& problem, int ranks) {
     text += fmt::format("# disk: {} at its peak ({} of snapshots and summary, {} of checkpoints)\n",
                         format_bytes(disk.snapshots + disk.checkpoints), format_bytes(disk.snapshots),
                         format_bytes(disk.checkpoints));
-    const auto particles = static_cast<double>(problem.particles);
-    if (problem.forward)
-        text += fmt::format("# work: {:.3g} particle-steps forward\n", particles * problem.forward->steps);
+    const auto work = [&](const Stepping& stepping) {
+        const auto particles = static_cast<double>(problem.particles);
+        return stepping.steps
+                   ? fmt::format("{:.3g} particle-steps", particles * *stepping.steps)
+                   : fmt::format("{:.3g} particles times the steps that a pilot will choose,", particles);
+    };
+    if (problem.grid)
+        text += fmt::format("# work: a grid of {} cells, and one with half as many along each axis\n",
+                            problem.grid->box.cells());
+    if (problem.uses_grid_score()) {
+        text += fmt::format("# score table: up to {} times, {} on every rank\n",
+                            most_score_slices(problem.grid->box), format_bytes(score_table_bytes(problem)));
+    }
+    if (problem.forward) text += fmt::format("# work: {} forward\n", work(*problem.forward));
+    const auto training = [&](const char* stage, const Training& settings) {
+        text += fmt::format("# work: {} of {} samples for [{}]\n", counted(settings.optimiser.steps, "step"),
+                            settings.batch, stage);
+    };
+    if (problem.train) training("train", problem.train->learning.training);
+    if (problem.wgan) training("wgan", problem.wgan->learning.training);
+    if (problem.cnp && !problem.cnp->saved) training("cnp", problem.cnp->training);
+    if (problem.encode) {
+        text += fmt::format(
+            "# work: {:.3g} particle-steps of the flow and its divergence\n",
+            static_cast<double>(problem.encode->points * (std::ssize(problem.encode->times) - 1)));
+    }
     if (problem.reverse) {
-        text += fmt::format("# work: {:.3g} particle-steps back, each with a score of {}\n",
-                            particles * problem.reverse->stepping.steps,
-                            counted(problem.data.law.modes(), "mode"));
+        text += fmt::format("# work: {} back{}\n", work(problem.reverse->stepping),
+                            problem.score->kind == ScoreKind::exact
+                                ? ", each with a score of " + counted(problem.data.law.modes(), "mode")
+                                : "");
     }
     return text;
 }
 
 }  // namespace
 
+std::pair<Deck, Problem> load_problem(const Communicator& comm, const DeckArguments& arguments) {
+    std::pair<Deck, Problem> both;
+    comm.together([&] {
+        both.first = Deck::load(arguments.path, arguments.overrides);
+        both.second = read_problem(both.first);
+    });
+    return both;
+}
+
 std::string check_command(const DeckArguments& arguments, std::optional<int> ranks) {
     const Communicator comm = Communicator::world();
-    Deck deck;
-    Problem problem;
-    comm.together([&] {
-        deck = Deck::load(arguments.path, arguments.overrides);
-        problem = read_problem(deck);
-    });
+    const auto [deck, problem] = load_problem(comm, arguments);
     if (!ranks) require_memory(comm, deck, problem);  // with --ranks the job is for another machine
     for (const std::string& note : file_notes(problem)) say(note);
-    for (const auto& stage : make_stages(comm, problem)) {
+    const Json none;
+    for (const auto& stage : make_stages(comm, problem, none)) {
         for (const std::string& note : stage->notes()) say(note);
     }
     return deck.to_toml() + needs_of(problem, ranks.value_or(comm.size()));

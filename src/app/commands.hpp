@@ -6,6 +6,8 @@
 
 #include "app/run_folder.hpp"
 #include "core/stopwatch.hpp"
+#include "deck/problem.hpp"
+#include "parallel/communicator.hpp"
 
 namespace driftback {
 
@@ -20,6 +22,9 @@ struct RunArguments {
     Reuse reuse = Reuse::refuse;
     std::optional<double> walltime;  // seconds
 };
+
+/// Collective.
+std::pair<Deck, Problem> load_problem(const Communicator& comm, const DeckArguments& arguments);
 
 // All ranks call these. Each returns the text for standard output, or throws.
 

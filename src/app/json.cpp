@@ -1,5 +1,7 @@
 #include "app/json.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -19,11 +21,17 @@ Json overflow() {
 Json json_of(const Estimate& estimate) {
     if (!estimate.exists()) return {{"value", nullptr}, {"reason", estimate.reason}};
     if (!all_finite({estimate.value, estimate.error})) return overflow();
-    return {{"value", estimate.value}, {"stderr", estimate.error}};
+    Json json = {{"value", estimate.value}, {"stderr", estimate.error}};
+    if (estimate.step_error) json["step_error"] = *estimate.step_error;
+    return json;
+}
+
+double to_three_digits(double error) {
+    return std::strtod(fmt::format("{:.3g}", error).c_str(), nullptr);
 }
 
 Json json_of(const Distance& distance) {
-    const auto& [estimate, floor, points, gap] = distance;
+    const auto& [estimate, floor, points, gap, bracket] = distance;
     Json json = json_of(estimate);
     if (is_withheld(json)) return json;
     if (!all_finite({floor.value, floor.error})) return overflow();
@@ -31,6 +39,7 @@ Json json_of(const Distance& distance) {
     json["floor_stderr"] = floor.error;
     json["points"] = points;
     if (gap) json["gap"] = *gap;
+    if (bracket) json.update({{"lumped", true}, {"lower", bracket->lower}, {"upper", bracket->upper}});
     const bool apart = std::abs(estimate.value - floor.value) > 3 * std::hypot(estimate.error, floor.error);
     const char* side = estimate.value > floor.value ? "above its floor" : "below its floor";
     json["verdict"] = apart ? side : "at its floor";

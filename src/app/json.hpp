@@ -18,6 +18,9 @@ Json json_of(const Distance& distance);
 Json json_of(const std::vector<double>& values);
 Json json_of(const Points& rows);
 
+/// That is all that an error bar has, and a large matrix of them is then short in the summary.
+double to_three_digits(double error);
+
 /// Whether it is such a null with its reason.
 bool is_withheld(const Json& entry);
 

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "app/ensemble_plan.hpp"
 #include "core/interrupt.hpp"
 #include "core/stopwatch.hpp"
+#include "formula/tape.hpp"
 #include "measure/copies.hpp"
 #include "measure/gelbrich.hpp"
 #include "measure/kl.hpp"
@@ -19,18 +21,23 @@ Units distance_units(const Data& data, bool standardize) {
     Units units = data.units;
     std::ranges::fill(units.shift, 0);
     if (!standardize) return units;
-    const Moments moments = moments_of(data.law);
+    const std::vector<double> variance = data.law.variance();
     for (int c = 0; c < data.law.dimension(); ++c) {
-        if (moments.covariance[c][c] > 0) units.scale[c] = 1 / std::sqrt(moments.covariance[c][c]);
+        if (variance[c] > 0) units.scale[c] = 1 / std::sqrt(variance[c]);
     }
     return units;
 }
 
 /// The standard deviation that the last step of the reverse run leaves around a point of the data.
-double last_step_blur(const Problem& problem) {
-    const double dt = problem.sde.t_end / problem.reverse->stepping.steps;
+double last_step_blur(const Problem& problem, int steps) {
+    const double dt = falling_times(problem.sde, problem.reverse->timetable, steps)[steps - 1];
+    Exprs variances(problem.dimension());
+    for (const auto& [rows, entries] : problem.sde.noise) {
+        for (std::size_t e = 0; e < rows.size(); ++e) variances[rows[e]] += entries[e] * entries[e] * dt;
+    }
+    const double noise = std::ranges::max(Tape(variances)(problem.data.law.mean(), {dt}));
     const double eta = problem.reverse->eta;
-    return std::sqrt(std::max(eta * eta * problem.sde.g_squared(dt) * dt, problem.sde.v(dt)));
+    return std::sqrt(std::max(eta * eta * noise, problem.sde.preset ? problem.sde.preset->v(dt) : noise));
 }
 
 Json json_of_kl(const Estimate& estimate, const std::optional<Estimate>& floor, Count points) {
@@ -44,22 +51,25 @@ Json json_of_kl(const Estimate& estimate, const std::optional<Estimate>& floor, 
 /// It goes on after a stop with the first metric that it had not finished.
 class MeasureStage final : public Stage {
 public:
-    MeasureStage(const Communicator& comm, const Problem& problem, std::string position)
+    MeasureStage(const Communicator& comm, const Problem& problem, std::string name, std::string position,
+                 const Json& finished)
         : comm_(comm),
           problem_(problem),
           settings_(*problem.measure),
+          finished_(finished),
+          name_(std::move(name)),
           position_(std::move(position)),
           metrics_(settings_.metrics) {
-        if (problem.data.file) metrics_.emplace_back("copies");
+        if (problem.data.file && position_ == generated_position) metrics_.emplace_back("copies");
     }
 
-    std::string name() const override { return "measure"; }
+    std::string name() const override { return name_; }
     std::vector<std::string> needs() const override { return {position_}; }
-    std::string leaves() const override { return position_; }
+    std::vector<std::string> leaves() const override { return {position_}; }
 
     void begin(State&) override {}
 
-    void resume(const Json& cursor) override {
+    void resume(const State&, const Json& cursor) override {
         if (cursor.at("settings") != settings()) return;
         next_ = cursor.at("next");
         seconds_ = cursor.at("seconds");
@@ -87,13 +97,13 @@ public:
         seconds_ += comm_.reduced(watch.seconds(), MPI_MAX);
     }
 
-    std::optional<Snapshot> snapshot(const State&) const override { return std::nullopt; }
+    AnySnapshot snapshot(State&) const override { return {}; }
 
-    Json finish(const State&) override {
+    StageResult finish(State&) override {
         Json summary = results_;
         summary["standardized"] = settings_.standardize;
         summary["seconds"] = seconds_;
-        return summary;
+        return {summary};
     }
 
 private:
@@ -114,7 +124,8 @@ private:
             results_["kl_pq"] = json_of_kl(kl.pq, kl.floor_pq, kl.points);
             results_["kl_qp"] = json_of_kl(kl.qp, kl.floor_qp, kl.points);
         } else {
-            const Estimate share = copied_share(comparison, last_step_blur(problem_));
+            const Estimate share =
+                copied_share(comparison, last_step_blur(problem_, finished_.at("reverse").at("steps")));
             results_["copied_share"] = share.exists() ? Json(share.value) : json_of(share);
             if (share.exists()) results_["copied_share_stderr"] = share.error;
         }
@@ -123,6 +134,8 @@ private:
     const Communicator& comm_;
     const Problem& problem_;
     const MeasureSettings& settings_;
+    const Json& finished_;
+    std::string name_;
     std::string position_;
     std::vector<std::string> metrics_;
     std::size_t next_ = 0;
@@ -132,9 +145,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Stage> make_measure_stage(const Communicator& comm, const Problem& problem,
-                                          std::string position) {
-    return std::make_unique<MeasureStage>(comm, problem, std::move(position));
+std::unique_ptr<Stage> make_measure_stage(const Communicator& comm, const Problem& problem, std::string name,
+                                          std::string position, const Json& finished) {
+    return std::make_unique<MeasureStage>(comm, problem, std::move(name), std::move(position), finished);
 }
 
 }  // namespace driftback

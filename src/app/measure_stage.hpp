@@ -8,7 +8,7 @@
 namespace driftback {
 
 /// The stage that compares the array `position` with the data.
-std::unique_ptr<Stage> make_measure_stage(const Communicator& comm, const Problem& problem,
-                                          std::string position);
+std::unique_ptr<Stage> make_measure_stage(const Communicator& comm, const Problem& problem, std::string name,
+                                          std::string position, const Json& finished);
 
 }  // namespace driftback

@@ -4,18 +4,16 @@
 #include <vector>
 
 #include "deck/problem.hpp"
-#include "dynamics/integrator.hpp"
 
 namespace driftback {
 
 /// What was read from the deck's files, and what was skipped.
 std::vector<std::string> file_notes(const Problem& problem);
 
-/// What a reader of the reverse run must know, all of which is known before it starts.
+// What a reader of a stage's results must know, as far as that is known before it starts.
+std::vector<std::string> score_notes(const Problem& problem);  // for a network from a file
+std::vector<std::string> encode_notes(const Problem& problem);
+std::vector<std::string> forward_notes(const Problem& problem);
 std::vector<std::string> reverse_notes(const Problem& problem);
-
-/// Adds a note if the error of time stepping is gross.
-void note_long_steps(const std::string& stage, const Dynamics& dynamics, const Mixture& law,
-                     std::vector<std::string>& notes);
 
 }  // namespace driftback

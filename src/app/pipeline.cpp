@@ -1,35 +1,20 @@
 #include "app/pipeline.hpp"
 
+#include <fmt/core.h>
 #include <malloc.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
+#include "app/model_summary.hpp"
+#include "app/notes.hpp"
 #include "app/stage.hpp"
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
-#include "measure/moments.hpp"
+#include "model/draw.hpp"
 
 namespace driftback {
 namespace {
-
-Json data_summary(const Data& data) {
-    const Moments moments = moments_of(data.law).in(data.units);
-    std::vector<double> deviations(moments.mean.size());
-    for (int c = 0; c < data.law.dimension(); ++c) deviations[c] = std::sqrt(moments.covariance[c][c]);
-    Json summary = {{"dimension", data.law.dimension()},
-                    {"names", data.names},
-                    {"mean", json_of(moments.mean)},
-                    {"std", json_of(deviations)}};
-    if (data.file) {
-        summary["rows"] = data.file->rows;
-        summary["rows_skipped"] = data.file->skipped;
-        summary["bandwidth"] = data.file->bandwidth;
-        summary["rows_held_out"] = data.file->held_out;
-    }
-    return summary;
-}
 
 class Pipeline {
 public:
@@ -40,7 +25,7 @@ public:
           run_(run),
           folder_(folder),
           checkpoints_(checkpoints),
-          stages_(make_stages(comm, problem)) {}
+          stages_(make_stages(comm, problem, finished_)) {}
 
     void restore(Restored restored) {
         const Json progress = Json::parse(restored.manifest.progress);
@@ -49,15 +34,22 @@ public:
         reached_ = progress.at("stage");
         for (const auto& stage : stages_) {
             if (stage->name() != reached_ || progress.at("cursor").is_null()) continue;
-            stage->resume(progress.at("cursor"));
+            stage->resume(state_, progress.at("cursor"));
             active_ = stage.get();
         }
+        require_needs();
     }
 
     Json run() {
-        Json summary = {
-            {"format", summary_format}, {"version", run_.version}, {"data", data_summary(problem_.data)}};
+        Json summary = {{"format", summary_format}, {"version", run_.version}};
+        if (problem_.has_data()) summary["data"] = data_summary(problem_.data);
+        if (problem_.score && problem_.score->assessment) {
+            summary["score"] = json_of(*problem_.score->assessment);
+            summary["score"]["notes"] = score_notes(problem_);
+        }
+        if (problem_.linear) summary["sde"] = linear_summary(*problem_.linear);
         try {
+            write_data_sample();
             for (std::size_t index = 0; index < stages_.size(); ++index) {
                 const std::string name = stages_[index]->name();
                 if (!finished_.contains(name)) run_stage(index);
@@ -72,6 +64,30 @@ public:
     }
 
 private:
+    /// Arrays are freed when no later stage needs them, so a changed deck may ask for one that is gone.
+    void require_needs() const {
+        std::vector<std::string> made;
+        for (const auto& stage : stages_) {
+            if (finished_.contains(stage->name())) continue;
+            for (const std::string& array :
+                 stage.get() == active_ ? std::vector<std::string>() : stage->needs()) {
+                if (state_.contains(array) || std::ranges::count(made, array) > 0) continue;
+                throw InputError(fmt::format(
+                    "cannot resume, because [{}] now needs {}, which the checkpoint no longer holds",
+                    stage->name(), array));
+            }
+            std::ranges::copy(stage->leaves(), std::back_inserter(made));
+        }
+    }
+
+    void write_data_sample() const {
+        const Count count = problem_.data_sample();
+        if (count == 0 || !is_new(folder_.data_sample())) return;
+        Field sample("data", problem_.precision, count, problem_.dimension(), comm_.owned(count));
+        draw(problem_.data.law, {problem_.seed, Purpose::data_sample}, sample.owned(), sample);
+        write_snapshot(comm_, folder_.data_sample(), run_, {"data", 0, 0, 0, sample}, count);
+    }
+
     void run_stage(std::size_t index) {
         Stage& stage = *stages_[index];
         if (active_ != &stage) {
@@ -91,39 +107,63 @@ private:
         progress.finish();
         if (index + 1 == stages_.size() && problem_.checkpoint.keep_last)
             checkpoints_.write(manifest(), state_);
-        Json summary = stage.finish(state_);
+        auto [summary, series, files] = stage.finish(state_);
+        if (series) write_labelled(comm_, folder_.series(stage.name()), run_, stage.name(), *series);
+        for (const auto& [name, contents] : files) write_file(stage, folder_.path() / name, contents);
         finished_[stage.name()] = std::move(summary);
         active_ = nullptr;
     }
 
+    void write_file(const Stage& stage, const Path& path,
+                    const std::variant<std::string, Labelled>& contents) const {
+        if (const auto* arrays = std::get_if<Labelled>(&contents))
+            return write_labelled(comm_, path, run_, stage.name(), *arrays);
+        comm_.on_root(
+            [&] { write_whole(path, [&](std::ostream& out) { out << std::get<std::string>(contents); }); });
+    }
+
     void free_all_but_needs_from(std::size_t index) {
         std::erase_if(state_, [&](const auto& entry) {
-            return std::none_of(
-                stages_.begin() + static_cast<std::ptrdiff_t>(index), stages_.end(),
-                [&](const auto& stage) { return std::ranges::count(stage->needs(), entry.first) > 0; });
+            return std::none_of(stages_.begin() + static_cast<std::ptrdiff_t>(index), stages_.end(),
+                                [&](const auto& stage) { return stage->uses(entry.first); });
         });
         malloc_trim(0);  // some network libraries tell malloc to keep all that is freed
     }
 
     /// A resumed run passes again the snapshots that it wrote after its checkpoint. They are left as they
     /// are.
-    void write_snapshot_if_due(const Stage& stage) const {
-        const std::optional<Snapshot> snapshot = stage.snapshot(state_);
-        if (!snapshot) return;
-        const Path path = folder_.numbered(stage.name(), snapshot->index);
+    void write_snapshot_if_due(const Stage& stage) {
+        const AnySnapshot due = stage.snapshot(state_);
+        if (const auto* particles = std::get_if<Snapshot>(&due);
+            particles != nullptr && is_new(folder_.numbered(particles->stage, particles->index))) {
+            // Not every stage has `particles` of them.
+            const Count total = particles->position.total();
+            write_snapshot(comm_, folder_.numbered(particles->stage, particles->index), run_, *particles,
+                           problem_.output_particles < problem_.particles
+                               ? std::min(total, problem_.output_particles)
+                               : total);
+        }
+        if (const auto* grid = std::get_if<GridSnapshot>(&due);
+            grid != nullptr && is_new(folder_.numbered(grid->stage, grid->index))) {
+            write_snapshot(comm_, folder_.numbered(grid->stage, grid->index), run_, *grid);
+        }
+    }
+
+    /// Also makes its folder.
+    bool is_new(const Path& path) const {
         bool exists = false;
         comm_.on_root([&] {
             make_folder(path.parent_path());
             exists = std::filesystem::exists(path);
         });
-        if (!comm_.any(exists)) write_snapshot(comm_, path, run_, *snapshot, problem_.output_particles);
+        return !comm_.any(exists);
     }
 
     Manifest manifest() const {
         const Json progress = {{"stage", reached_},
                                {"cursor", active_ != nullptr ? active_->cursor() : Json()},
                                {"finished", finished_}};
-        return {run_, progress.dump(), active_ != nullptr ? active_->leaves() : "", {}};
+        return {run_, progress.dump(), active_ != nullptr ? active_->leaves()[0] : "", {}};
     }
 
     const Communicator& comm_;
@@ -131,9 +171,9 @@ private:
     const Provenance& run_;
     const RunFolder& folder_;
     Checkpoints& checkpoints_;
+    Json finished_ = Json::object();  // the summaries of the stages that are over
     std::vector<std::unique_ptr<Stage>> stages_;
     State state_;
-    Json finished_ = Json::object();  // the summaries of the stages that are over
     std::string reached_;
     Stage* active_ = nullptr;
 };
@@ -141,10 +181,7 @@ private:
 }  // namespace
 
 std::string stage_reached(const Manifest& manifest) {
-    const Json progress = Json::parse(manifest.progress);
-    const std::string stage = progress.at("stage");
-    // Between two stages the first one's particles are already freed, unless the second starts from them.
-    return stage == "forward" && progress.at("cursor").is_null() ? "reverse" : stage;
+    return Json::parse(manifest.progress).at("stage");
 }
 
 Json run_stages(const Communicator& comm, const Problem& problem, const Provenance& run,

@@ -72,7 +72,10 @@ std::string Progress::line(double done) const {
 }
 
 void Progress::report(double done, double total, const std::string& unit) {
-    if (!first_done_) first_done_ = done;
+    if (!first_done_) {
+        first_done_ = done;
+        watch_ = {};
+    }
     total_ = total;
     unit_ = unit;
     const double now = watch_.seconds();

@@ -7,12 +7,14 @@
 #include <cmath>
 #include <vector>
 
+#include "app/bound_report.hpp"
+#include "app/grid_report.hpp"
+#include "app/layout.hpp"
+#include "app/learning_report.hpp"
 #include "io/text.hpp"
 
 namespace driftback {
 namespace {
-
-using Row = std::vector<std::string>;
 
 struct Metric {
     const char* key;
@@ -26,39 +28,9 @@ constexpr std::array<Metric, 6> metrics = {{{"w2", "W2"},
                                             {"kl_pq", "KL(data|generated)"},
                                             {"kl_qp", "KL(generated|data)"}}};
 
-std::string table(const std::vector<Row>& rows) {
-    std::vector<std::size_t> widths(rows[0].size());
-    for (const Row& row : rows) {
-        for (std::size_t c = 0; c < row.size(); ++c) widths[c] = std::max(widths[c], row[c].size());
-    }
-    std::string text;
-    for (const Row& row : rows) {
-        for (std::size_t c = 0; c < row.size(); ++c) text += fmt::format("{:<{}}", row[c], widths[c] + 3);
-        text.replace(text.find_last_not_of(' ') + 1, std::string::npos, "\n");
-    }
-    return text + "\n";
-}
-
-/// The value to the second digit of its error.
-std::string with_error(double value, double error) {
-    if (error == 0) return fmt::format("{:.6g}", value);
-    const int decimals = 1 - static_cast<int>(std::floor(std::log10(error)));
-    if (decimals >= 0 && decimals <= 8) return fmt::format("{0:.{2}f} ± {1:.{2}f}", value, error, decimals);
-    const int digits =
-        decimals + 1 + static_cast<int>(std::floor(std::log10(std::max(std::abs(value), error))));
-    return fmt::format("{:.{}g} ± {:.2g}", value, std::min(digits, 15), error);
-}
-
-/// Folded at spaces to fit a terminal.
-std::string paragraph(std::string text) {
-    constexpr std::size_t width = 100;
-    for (std::size_t start = 0; text.size() - start > width;) {
-        const std::size_t space = text.rfind(' ', start + width);
-        if (space == std::string::npos || space < start) break;
-        text[space] = '\n';
-        start = space + 1;
-    }
-    return text + "\n";
+std::string step_error(const Json& stage, const char* key, std::size_t c) {
+    return stage.contains(key) && stage[key].is_array() ? fmt::format("{:.2g}", stage[key][c].get<double>())
+                                                        : "";
 }
 
 std::string moments_table(const Json& summary, const std::string& stage) {
@@ -69,7 +41,8 @@ std::string moments_table(const Json& summary, const std::string& stage) {
         if (is_withheld(last[key]) || is_withheld(data["std"])) return "";
     }
     const std::string label = stage == "forward" ? "at T" : "generated";
-    std::vector<Row> rows = {{"", "mean of data", "mean " + label, "std of data", "std " + label}};
+    std::vector<Row> rows = {
+        {"", "mean of data", "mean " + label, "step error", "std of data", "std " + label, "step error"}};
     for (std::size_t c = 0; c < std::min<std::size_t>(d, d <= 8 ? 8 : 4); ++c) {
         const double deviation = std::sqrt(last["covariance"][c][c].get<double>());
         const double error =
@@ -78,11 +51,54 @@ std::string moments_table(const Json& summary, const std::string& stage) {
         const double mean = data["mean"][c];
         rows.push_back({listed({data["names"][c]}),
                         fmt::format("{:.6g}", std::abs(mean) > 1e-9 * spread ? mean : 0),
-                        with_error(last["mean"][c], last["mean_stderr"][c]), fmt::format("{:.6g}", spread),
-                        with_error(deviation, error)});
+                        with_error(last["mean"][c], last["mean_stderr"][c]),
+                        step_error(last, "mean_step_error", c), fmt::format("{:.6g}", spread),
+                        with_error(deviation, error), step_error(last, "std_step_error", c)});
     }
     if (d > 8) rows.push_back({fmt::format("{} more", d - 4)});
     return table(rows);
+}
+
+/// A stage's observables, and what it knows of exits.
+std::string estimates(const std::string& name, const Json& stage) {
+    std::vector<std::pair<std::string, Json>> entries;
+    std::string remark;
+    const auto add = [&](const std::string& label, const Json& entry) { entries.emplace_back(label, entry); };
+    const Json observables = stage.value("observables", Json::object());
+    for (const auto& [label, entry] : observables.items()) add(listed({label}), entry);
+    if (stage.contains("survival")) {
+        add("survival", stage["survival"]);
+        add("mean exit time", stage["exit_time"]);
+        add("escape rate", stage["escape_rate"]);
+        if (stage["survivors"] > 0) {
+            remark = paragraph(fmt::format("Moments and observables are those of the {} still inside.{}",
+                                           counted(stage["survivors"], "particle"),
+                                           is_withheld(stage["exit_time"])
+                                               ? ""
+                                               : " The mean exit time allows for them, at the escape rate."));
+        }
+    }
+    return estimate_table(name == "reverse" ? "at 0" : "at T", entries) + remark;
+}
+
+std::string linear_model(const Json& sde) {
+    std::string text;
+    for (const auto& [key, label] : {std::pair{"stationary_covariance", "stationary covariance"},
+                                     {"reverse_matrix", "reverse matrix"}}) {
+        if (is_withheld(sde[key]))
+            return text + paragraph(fmt::format("There is no {}: {}.", label,
+                                                sde[key]["reason"].get<std::string>()));
+        if (sde[key].size() > 6) return "";
+        std::vector<Row> rows;
+        for (const std::vector<double> entries : sde[key]) {
+            const double largest = std::max(std::ranges::max(entries), -std::ranges::min(entries));
+            rows.push_back({rows.empty() ? label : ""});
+            for (const double entry : entries)
+                rows.back().push_back(fmt::format("{:.6g}", std::abs(entry) > 1e-12 * largest ? entry : 0));
+        }
+        text += table(rows);
+    }
+    return text;
 }
 
 std::string verdict_of(const Json& entry) {
@@ -130,6 +146,12 @@ std::string measures(const Json& measure) {
                 fmt::format("{} is withheld: {}.", both ? "KL" : label, entry["reason"].get<std::string>()));
             continue;
         }
+        if (entry.contains("lumped")) {
+            withheld +=
+                paragraph(fmt::format("{} is between clouds that were lumped into cells. That between the "
+                                      "particles themselves lies in [{:.6g}, {:.6g}].",
+                                      label, entry["lower"].get<double>(), entry["upper"].get<double>()));
+        }
         const std::string verdict = verdict_of(entry);
         rows.push_back({label, with_error(entry["value"], entry["stderr"]),
                         entry.contains("floor") ? with_error(entry["floor"], entry["floor_stderr"]) : "0",
@@ -151,20 +173,41 @@ std::string measures(const Json& measure) {
 }  // namespace
 
 std::string report_of(const Json& summary) {
-    const std::string last = summary.contains("reverse") ? "reverse" : "forward";
-    std::string text = "\n" + moments_table(summary, last);
-    if (summary.contains("measure")) text += measures(summary["measure"]);
-    if (const double bandwidth = summary["data"].value("bandwidth", 0.0); bandwidth > 0) {
+    const std::string last =
+        summary.contains("reverse") ? "reverse" : (summary.contains("wgan") ? "wgan" : "forward");
+    std::string text = "\n" + (summary.contains(last) ? moments_table(summary, last) : "");
+    for (const char* stage : {"forward", "reverse"}) {
+        if (summary.contains(stage)) text += estimates(stage, summary[stage]);
+    }
+    if (summary.contains("fokker_planck"))
+        text += grid_report(summary["fokker_planck"], summary["data"]["names"]);
+    if (summary.contains("encode")) {
+        text += estimate_table("by the flow, in nats",
+                               {{"mean log-likelihood", summary["encode"]["log_likelihood"]},
+                                {"KL(data|model)", summary["encode"]["kl"]}});
+    }
+    if (summary.contains("sde")) text += linear_model(summary["sde"]);
+    text += learning_report(summary);
+    if (summary.contains("measure_wgan")) {
+        text += paragraph("The reverse run:") + measures(summary["measure"]) + "\n" + paragraph("The WGAN:") +
+                measures(summary["measure_wgan"]);
+    } else if (summary.contains("measure")) {
+        text += measures(summary["measure"]);
+    }
+    if (summary.contains("bound")) text += bound_report(summary["bound"]);
+    const Json data = summary.value("data", Json::object());
+    if (const double bandwidth = data.value("bandwidth", 0.0); bandwidth > 0) {
         text += paragraph(
             fmt::format("The data here are the table's rows, smoothed with a bandwidth of {}.", bandwidth));
     }
-    if (summary["data"].value("rows_held_out", 0) > 0) {
+    if (data.value("rows_held_out", 0) > 0) {
         text += paragraph(
             "The data's moments are those of the rows in use. Distances are to the held-out rows, and each "
             "floor is "
             "what the rows in use score against them.");
     }
-    for (const char* stage : {"forward", "reverse"}) {
+    for (const char* stage :
+         {"forward", "fokker_planck", "train", "score", "encode", "reverse", "bound", "cnp"}) {
         if (!summary.contains(stage)) continue;
         for (const Json& note : summary[stage]["notes"]) text += paragraph(note);
     }

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <limits>
 
+#include "app/grid_score.hpp"
 #include "app/progress.hpp"
 #include "core/backend.hpp"
 #include "io/snapshot.hpp"
@@ -47,19 +48,63 @@ double bytes_of(const Mixture& law) {
                                      law.variances.values.size() + law.axes.values.size());
 }
 
+double cells_of(const Problem& problem) {
+    return problem.grid ? static_cast<double>(problem.grid->box.cells()) : 0;
+}
+
+/// The solver's vectors and matrices are shared among the ranks. To serve particles, each holds the whole
+/// density too.
+double grid_bytes(const Problem& problem, int ranks) {
+    const bool whole = problem.forward || problem.reverse;
+    const double per_cell = (400 + 150.0 * problem.dimension()) / ranks + (whole ? 100 : 0);
+    return per_cell * cells_of(problem) + score_table_bytes(problem) * (1 + 2.0 / ranks);
+}
+
+/// Simulated paths, the parts of a gradient, and the second ensemble of an audit along training.
+double learning_bytes(const Problem& problem, int ranks) {
+    if (!problem.train) return 0;
+    const ScoreTraining& learning = problem.train->learning;
+    const auto parameters = static_cast<double>(learning.network.mlp.size());
+    const double audited = problem.train->audit_steps.empty() ? 0 : ensemble_bytes(problem) / ranks;
+    return audited + (problem.train->from_paths ? std::min(3e8, 3.4e7 * problem.dimension()) : 0) +
+           100 * parameters + std::min(1e9, 8 * parameters * learning.training.batch / micro_batch);
+}
+
 double measure_bytes(const Problem& problem) {
     if (!problem.measure) return 0;
     const double numbers = static_cast<double>(problem.particles) * problem.dimension();
     const bool solves = problem.dimension() > 1 && problem.dimension() < unresolvable_dimension;
     const auto points = static_cast<double>(std::min(problem.measure->points, problem.particles));
+    if (solves && points > most_exact_points) return 3e8;
     return std::max(std::min(2e8, 2e7 + 50 * numbers), solves ? 8e3 * points : 0);
 }
 
 }  // namespace
 
+double score_table_bytes(const Problem& problem) {
+    if (!problem.uses_grid_score()) return 0;
+    return 4.0 * problem.dimension() * static_cast<double>(problem.grid->box.cells()) *
+           most_score_slices(problem.grid->box);
+}
+
 double ensemble_bytes(const Problem& problem) {
-    return static_cast<double>(problem.particles) * problem.dimension() *
-           static_cast<double>(size_of(problem.precision));
+    const double encoded =
+        problem.encode ? 8.0 * static_cast<double>(problem.encode->points) * (2 * problem.dimension() + 3)
+                       : 0;
+    const double generated = problem.wgan
+                                 ? static_cast<double>(problem.particles) *
+                                       static_cast<double>(problem.dimension() * size_of(problem.precision))
+                                 : 0;
+    if (!problem.forward && !problem.reverse) return encoded + generated;
+    std::size_t gathered = problem.forward ? problem.forward->observables.accumulators.size() : 0;
+    if (const auto& reverse = problem.reverse) {
+        const int kept = reverse->chain && reverse->chain->remembers() ? problem.dimension() : 0;
+        gathered = std::max(gathered, reverse->stepping.observables.accumulators.size() + kept);
+    }
+    const std::size_t numbers =
+        problem.dimension() + gathered + problem.sde.nonnegative.size() + (problem.domain.absorbs() ? 2 : 0);
+    return encoded + generated +
+           static_cast<double>(problem.particles) * static_cast<double>(numbers * size_of(problem.precision));
 }
 
 MemoryNeed memory_per_rank(const Problem& problem, int ranks, int threads) {
@@ -68,18 +113,28 @@ MemoryNeed memory_per_rank(const Problem& problem, int ranks, int threads) {
     const double matrix = 8.0 * problem.dimension() * problem.dimension();
     const double libraries = 7e7;
     return {ensemble_bytes(problem) * share, libraries + 5 * bytes_of(problem.data.law) +
-                                                 (16 + 3 * threads) * matrix + measure_bytes(problem)};
+                                                 (16 + 3 * threads) * matrix + measure_bytes(problem) +
+                                                 grid_bytes(problem, ranks) + learning_bytes(problem, ranks)};
 }
 
 DiskNeed disk_need(const Problem& problem) {
     const double headers = 2e4;
     const int files = (problem.forward ? problem.forward->snapshots : 0) +
-                      (problem.reverse ? problem.reverse->stepping.snapshots : 0);
-    const double snapshot = static_cast<double>(problem.output_particles) * problem.dimension() *
-                            static_cast<double>(size_of(stored_type(problem.precision, problem.data.units)));
+                      (problem.reverse ? problem.reverse->stepping.snapshots : 0) +
+                      (problem.wgan ? problem.wgan->snapshots : 0);
+    const double snapshot =
+        static_cast<double>(problem.output_particles) *
+        static_cast<double>(problem.dimension() *
+                                size_of(stored_type(problem.precision, problem.data.units)) +
+                            (problem.domain.absorbs() ? 8 : 0));
     const double matrices = 60.0 * problem.dimension() * problem.dimension();  // as text, in the summary
-    return {files * (snapshot + headers) + matrices, static_cast<double>(problem.checkpoint.keep + 1) *
-                                                         (ensemble_bytes(problem) + headers + matrices)};
+    const int grids = problem.grid ? problem.grid->snapshots * (problem.grid->backward ? 2 : 1) : 0;
+    return {
+        files * (snapshot + headers) +
+            8.0 * static_cast<double>(problem.data_sample() * problem.dimension()) +
+            grids * (8 * cells_of(problem) + headers) + matrices,
+        static_cast<double>(problem.checkpoint.keep + 1) * (ensemble_bytes(problem) + 16 * cells_of(problem) +
+                                                            score_table_bytes(problem) + headers + matrices)};
 }
 
 void require_memory(const Communicator& comm, const Deck& deck, const Problem& problem) {
@@ -89,6 +144,13 @@ void require_memory(const Communicator& comm, const Deck& deck, const Problem& p
     comm.together([&] {
         const auto require = [&](double bytes, double available, const char* where) {
             if (bytes <= available) return;
+            if (grid_bytes(problem, comm.size()) > need.ensemble) {
+                deck.fail(
+                    "fokker_planck.cells",
+                    fmt::format(
+                        "need {} of memory on this {}, which has {} available. Use fewer cells, or more {}s",
+                        format_bytes(bytes), where, format_bytes(available), where));
+            }
             deck.fail(
                 "particles",
                 fmt::format("= {} needs {} of memory on this {}, which has {} available. Use fewer "

@@ -6,8 +6,11 @@
 
 namespace driftback {
 
-/// A run holds one ensemble at a time.
+/// The forward and the reverse ensemble are never held together.
 double ensemble_bytes(const Problem& problem);
+
+/// At most; every rank holds it.
+double score_table_bytes(const Problem& problem);
 
 /// Estimates in bytes, for the fullest rank.
 struct MemoryNeed {

@@ -11,22 +11,41 @@
 namespace driftback {
 namespace {
 
-/// How far a run must have come for a section's keys to be fixed. Measures can start over, so they are fixed
-/// only at the end, and the sections that are not here never are.
-const std::map<std::string, int> fixed_from = {
-    {"", 0},      {"data", 0},    {"sde", 0},           {"forward", 1},
-    {"score", 2}, {"reverse", 2}, {"reverse.prior", 2}, {"measure", 4}};
-const std::map<std::string, int> reached = {
-    {"", 0}, {"forward", 1}, {"reverse", 2}, {"measure", 3}, {"finished", 4}};
+/// The stages in their order, each with the sections whose keys are fixed once a run has reached it. Measures
+/// can start over, so they are fixed only at the end, and the sections that are not here never are.
+const std::vector<std::pair<std::string, std::vector<std::string>>> milestones = {
+    {"", {"", "data", "sde", "domain"}},
+    {"forward", {"forward"}},
+    {"fokker_planck", {"fokker_planck"}},
+    {"train", {"train"}},
+    {"encode", {"encode"}},
+    {"reverse", {"score", "reverse", "reverse.prior"}},
+    {"wgan", {"wgan"}},
+    {"measure", {}},
+    {"measure_wgan", {"measure"}},
+    {"bound", {"bound", "measure"}},
+    {"cnp", {"cnp", "measure"}},
+    {"finished", {"measure"}}};
+
+bool is_fixed(const std::string& section, const std::string& reached, const Deck& earlier) {
+    for (const auto& [stage, sections] : milestones) {
+        const bool encoded_with =
+            stage == "encode" && earlier.has("encode") && (section == "score" || section == "reverse.prior");
+        if (encoded_with || std::ranges::count(sections, section) > 0) return true;
+        if (stage == reached) break;
+    }
+    return false;
+}
 
 }  // namespace
 
 void require_same_problem(const Deck& deck, const std::string& earlier, const Path& source,
                           const std::string& stage) {
     std::string changes;
-    for (const auto& [name, description] : deck.changes_since(Deck::parse(earlier, source))) {
-        const auto fixed = fixed_from.find(fixed_from.contains(name) ? name : section_of(name));
-        if (fixed != fixed_from.end() && fixed->second <= reached.at(stage)) changes += "\n  " + description;
+    const Deck before = Deck::parse(earlier, source);
+    for (const auto& [name, description] : deck.changes_since(before)) {
+        const bool is_section = std::ranges::count(schema(), name, &Section::name) > 0;
+        if (is_fixed(is_section ? name : section_of(name), stage, before)) changes += "\n  " + description;
     }
     if (changes.empty()) return;
     throw InputError(
@@ -41,11 +60,11 @@ void require_same_problem(const Deck& deck, const RunFolder& folder) {
     text << open_input(folder.deck(), Count{1} << 62).rdbuf();
     require_same_problem(deck, text.str(), folder.deck(),
                          std::filesystem::exists(folder.summary()) ? "finished" : "");
-    for (const std::string stage : {"forward", "reverse"}) {
-        const std::vector<Count> numbers = folder.numbers_in(stage);
+    for (const auto& [stage, sections] : milestones) {
+        const std::vector<Count> numbers = stage.empty() ? std::vector<Count>() : folder.numbers_in(stage);
         if (numbers.empty()) continue;
         const Path newest = folder.numbered(stage, numbers.back());
-        require_same_problem(deck, SnapshotReader(newest).deck(), newest, stage);
+        require_same_problem(deck, deck_in(newest), newest, stage);
     }
 }
 

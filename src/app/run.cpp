@@ -19,13 +19,25 @@ namespace {
 
 /// --overwrite must not take away the very file that the run reads.
 void protect_inputs(const RunFolder& folder, const Deck& deck) {
-    for (const char* key : {"data.path", "reverse.prior.path"}) {
+    for (const char* key : {"data.path", "score.path", "encode.path", "reverse.prior.path", "cnp.path",
+                            "cnp.context", "cnp.targets", "cnp.file"}) {
         if (!deck.has(key)) continue;
         for (const Path& file : folder.files()) {
             if (std::filesystem::equivalent(file, deck.text(key)))
                 deck.fail(key, "is a file that --overwrite would remove");
         }
     }
+}
+
+std::string size_of_run(const Deck& deck, const Problem& problem) {
+    const auto in_space = [&](const std::string& what, const std::string& precision) {
+        return fmt::format("{} in {}, {}", what, counted(problem.dimension(), "dimension"), precision);
+    };
+    if (problem.forward || problem.reverse || problem.wgan)
+        return in_space(counted(problem.particles, "particle"), deck.text("precision"));
+    if (problem.grid) return in_space(counted(problem.grid->box.cells(), "cell"), "float64");
+    if (problem.encode) return in_space(counted(problem.encode->points, "point"), "float64");
+    return problem.train ? "a score network" : "a neural process";
 }
 
 /// Claims the folder, after every check that needs no change to it. Returns whether its run is finished.
@@ -48,12 +60,7 @@ bool open_folder(RunFolder& folder, Reuse reuse, const Deck& deck, const Problem
 
 std::string run_command(const RunArguments& arguments, const Stopwatch& job) {
     const Communicator comm = Communicator::world();
-    Deck deck;
-    Problem problem;
-    comm.together([&] {
-        deck = Deck::load(arguments.deck.path, arguments.deck.overrides);
-        problem = read_problem(deck);
-    });
+    const auto [deck, problem] = load_problem(comm, arguments.deck);
     require_memory(comm, deck, problem);
 
     RunFolder folder(arguments.out.empty()
@@ -78,9 +85,9 @@ std::string run_command(const RunArguments& arguments, const Stopwatch& job) {
     });
 
     for (const std::string& note : file_notes(problem)) say(note);
-    say(fmt::format("{} in {}, {}, on {} with {}", counted(problem.particles, "particle"),
-                    counted(problem.dimension(), "dimension"), deck.text("precision"),
-                    counted(comm.size(), "rank"), counted(host_threads(), "thread")));
+    say(fmt::format("{}, on {} with {}", size_of_run(deck, problem), counted(comm.size(), "rank"),
+                    counted(host_threads(), "thread")));
+
     const Json summary = run_stages(comm, problem, run, folder, checkpoints, std::move(restored));
     comm.on_root([&] {
         write_whole(folder.summary(), [&](std::ostream& out) {

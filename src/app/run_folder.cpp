@@ -18,7 +18,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<const char*, 3> subfolders = {"checkpoint", "reverse", "forward"};
+constexpr std::array subfolders = {"checkpoint", "wgan",          "reverse", "encode",
+                                   "backward",   "fokker_planck", "forward"};
+constexpr std::array series_stages = {"cnp", "bound", "wgan", "reverse", "train", "fokker_planck", "forward"};
+constexpr std::array products = {"score.safetensors", "generator.safetensors", "critic.safetensors",
+                                 "cnp.safetensors",   "predictions.csv",       "predictions.h5"};
 constexpr const char* lock_name = ".lock";
 
 std::vector<Path> entries_of(const Path& folder) {
@@ -34,8 +38,16 @@ bool is_numbered(const Path& file) {
            std::ranges::all_of(stem, [](unsigned char c) { return std::isdigit(c) != 0; });
 }
 
+/// The file that a partial one is to become, or else itself. Open MPI keeps two files for each rank beside
+/// one that is open.
+Path finished_name(const Path& file) {
+    const Path kind = file.stem().extension();
+    const Path own = kind == ".data" || kind == ".metadata" ? file.stem().stem() : file.filename();
+    return own == partial_name(own.stem()) ? file.parent_path() / own.stem() : file;
+}
+
 bool is_partial(const Path& file) {
-    return file == partial_name(file.parent_path() / file.stem());
+    return finished_name(file) != file;
 }
 
 bool is_resolved_deck(const Path& file) {
@@ -81,14 +93,20 @@ std::vector<Count> RunFolder::numbers_in(const std::string& folder) const {
 }
 
 std::vector<Path> RunFolder::files() const {
-    std::vector<Path> files = {summary(), partial_name(summary())};
+    std::vector<Path> files = {summary(), data_sample()};
+    for (const char* stage : series_stages) files.push_back(series(stage));
+    for (const char* name : products) files.push_back(path_ / name);
+    files.push_back(deck());
+    for (const Path& file : entries_of(path_)) {
+        if (is_partial(file) && std::ranges::count(files, finished_name(file)) > 0)
+            files.insert(files.begin(), file);
+    }
     for (const char* folder : subfolders) {
         for (const Path& file : entries_of(path_ / folder)) {
-            if (is_partial(file) && is_numbered(file.stem())) files.push_back(file);
+            if (is_partial(file) && is_numbered(finished_name(file))) files.insert(files.end() - 1, file);
         }
-        for (const Count index : numbers_in(folder)) files.push_back(numbered(folder, index));
+        for (const Count index : numbers_in(folder)) files.insert(files.end() - 1, numbered(folder, index));
     }
-    files.insert(files.end(), {partial_name(deck()), deck()});
     std::erase_if(files, [](const Path& file) { return !fs::exists(file); });
     return files;
 }

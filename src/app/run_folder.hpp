@@ -23,8 +23,10 @@ public:
     const Path& path() const { return path_; }
     Path deck() const { return path_ / "deck.toml"; }
     Path summary() const { return path_ / "summary.json"; }
+    Path data_sample() const { return path_ / "data_sample.h5"; }
     /// A stage's snapshot.
     Path numbered(const std::string& folder, Count index) const;
+    Path series(const std::string& stage) const { return path_ / (stage + "_series.h5"); }
     Path checkpoint(Count index) const { return numbered("checkpoint", index); }
 
     /// The numbers of the finished files in one of its folders, in rising order.

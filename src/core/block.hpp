@@ -17,7 +17,7 @@ namespace driftback {
 
 template <class Real>
 inline constexpr int lane_multiple = chains * register_lanes<Real>;
-inline constexpr int max_lanes = one_lane ? 1 : 256;
+inline constexpr int max_lanes = one_lane ? 1 : 1024;
 
 /// Particles with consecutive ids that go through the sweeps together: many on a CPU, one on a GPU.
 struct Block {
@@ -64,22 +64,33 @@ struct Rows {
     KOKKOS_FORCEINLINE_FUNCTION Rows from(int row) const { return {(*this)[row], stride}; }
 };
 
+/// Calls `copy(width)` with a width that the compiler knows if it is small, so that it can use shuffles.
+template <class Copy>
+KOKKOS_FORCEINLINE_FUNCTION void with_width(int width, const Copy& copy) {
+    if (!one_lane && width == 1) return copy(1);
+    if (!one_lane && width == 2) return copy(2);
+    copy(width);
+}
+
 /// Copies a block's particles, stored one after another, into one row for each component.
 template <class Real>
-KOKKOS_INLINE_FUNCTION void load(Block block, const Real* particles, int dimension, Rows<Real> x) {
-    for (int c = 0; c < dimension; ++c) {
-        Real* row = x[c];
-        for (int lane = 0; lane < block.count; ++lane) row[lane] = particles[lane * dimension + c];
-        for (int lane = block.count; lane < block.lanes; ++lane) row[lane] = row[0];
-    }
+DRIFTBACK_SWEEP void load(Block block, const Real* particles, int dimension, Rows<Real> x) {
+    with_width(dimension, [&](int d) {
+        for (int c = 0; c < d; ++c) {
+            Real* row = x[c];
+            for (int lane = 0; lane < block.count; ++lane) row[lane] = particles[lane * d + c];
+            for (int lane = block.count; lane < block.lanes; ++lane) row[lane] = row[0];
+        }
+    });
 }
 
 template <class Real>
-KOKKOS_INLINE_FUNCTION void store(Block block, Rows<Real> x, int dimension, Real* particles) {
-    for (int c = 0; c < dimension; ++c) {
-        const Real* row = x[c];
-        for (int lane = 0; lane < block.count; ++lane) particles[lane * dimension + c] = row[lane];
-    }
+DRIFTBACK_SWEEP void store(Block block, Rows<Real> x, int dimension, Real* particles) {
+    with_width(dimension, [&](int d) {
+        for (int lane = 0; lane < block.count; ++lane) {
+            for (int c = 0; c < d; ++c) particles[lane * d + c] = x[c][lane];
+        }
+    });
 }
 
 }  // namespace driftback

@@ -58,6 +58,14 @@ void Field::copy_from_host(IdRange rows, const void* host) {
                       Bytes<const std::byte, Kokkos::HostSpace>(static_cast<const std::byte*>(host), size));
 }
 
+void Field::set_points(Count first, const Points& rows) {
+    const IdRange mine = owned_.overlap({first, rows.size()});
+    if (mine.count == 0) return;
+    with_real(type_, [&]<class Real>(Real) {
+        copy_from_host(mine, std::vector<Real>(rows[mine.first - first], rows[mine.end() - first]).data());
+    });
+}
+
 Points Field::points(IdRange rows) const {
     Points result(rows.count, width_);
     if (type_ == Scalar::float64) {

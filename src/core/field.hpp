@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -24,7 +25,7 @@ decltype(auto) with_real(Scalar precision, const Visit& visit) {
 
 /// The rows of this width that are handled at once on the host: whole bundles, a few megabytes.
 constexpr Count piece_rows(int width) {
-    return ceil_div((Count{1} << 19) / width, bundle_size) * bundle_size;
+    return ceil_div(ceil_div(Count{1} << 19, width), bundle_size) * bundle_size;
 }
 
 /// This rank's part of a global array of `total` rows, in the memory that kernels use.
@@ -54,6 +55,8 @@ public:
 
     /// Rows of a floating-point field, widened to double.
     Points points(IdRange rows) const;
+    /// Sets the rows from `first` on, as far as they are owned, rounding to the field's type.
+    void set_points(Count first, const Points& rows);
 
 private:
     struct Memory;
@@ -66,5 +69,8 @@ private:
     IdRange owned_;
     std::unique_ptr<Memory> memory_;
 };
+
+/// Arrays by name.
+using State = std::map<std::string, Field>;
 
 }  // namespace driftback

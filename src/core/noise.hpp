@@ -99,6 +99,7 @@ public:
           components_(components),
           group_(normals_per_call / std::gcd(normals_per_call, components)) {}
 
+    KOKKOS_FUNCTION int group() const { return group_; }
     KOKKOS_FUNCTION int rows() const { return group_ * components_; }
 
     /// The normals of `step`. Unless `fresh`, the last call on `work` was for the step before.

@@ -114,6 +114,11 @@ struct Pack {
         DRIFTBACK_EACH(Pack, a.part[i] > b.part[i] ? yes.part[i] : no.part[i]);
     }
 
+    friend KOKKOS_FORCEINLINE_FUNCTION Pack where_equal(const Pack& a, const Pack& b, const Pack& yes,
+                                                        const Pack& no) {
+        DRIFTBACK_EACH(Pack, a.part[i] == b.part[i] ? yes.part[i] : no.part[i]);
+    }
+
     /// The larger, and b if either is NaN.
     friend KOKKOS_FORCEINLINE_FUNCTION Pack larger(const Pack& a, const Pack& b) {
 #ifdef DRIFTBACK_X86

@@ -11,7 +11,7 @@ Cloud equally_weighted(Points points) {
     return {std::move(points), std::move(weights)};
 }
 
-Cloud distinct(const Cloud& cloud) {
+Cloud distinct(const Cloud& cloud, std::vector<Count>* places) {
     const Points& points = cloud.points;
     const int d = points.dimension;
     std::vector<Count> order(points.size());
@@ -23,6 +23,7 @@ Cloud distinct(const Cloud& cloud) {
     Cloud merged{Points(0, d), {}};
     std::vector<long double> weights;
     long double total = 0;
+    if (places != nullptr) places->assign(order.size(), -1);
     for (const Count i : order) {
         if (cloud.weights[i] == 0) continue;
         const Count kept = merged.points.size();
@@ -30,6 +31,7 @@ Cloud distinct(const Cloud& cloud) {
             merged.points.append(points[i]);
             weights.push_back(0);
         }
+        if (places != nullptr) (*places)[i] = std::ssize(weights) - 1;
         weights.back() += cloud.weights[i];
         total += cloud.weights[i];
     }

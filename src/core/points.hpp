@@ -19,6 +19,14 @@ struct Points {
     const double* operator[](Count i) const { return values.data() + i * dimension; }
     void append(const double* point) { values.insert(values.end(), point, point + dimension); }
 
+    /// Some of the columns, row after row.
+    std::vector<double> columns(int first, int count) const {
+        std::vector<double> part;
+        for (Count i = 0; i < size(); ++i)
+            part.insert(part.end(), (*this)[i] + first, (*this)[i] + first + count);
+        return part;
+    }
+
     Points slice(IdRange range) const {
         Points part(0, dimension);
         part.values.assign((*this)[range.first], (*this)[range.end()]);
@@ -42,6 +50,7 @@ Cloud equally_weighted(Points points);
 
 /// The same law with each point once: repeats are merged, weightless points dropped, and the weights
 /// scaled to sum to 1. The points come out in lexicographic order.
-Cloud distinct(const Cloud& cloud);
+/// `places` gets the new place of each point, or −1.
+Cloud distinct(const Cloud& cloud, std::vector<Count>* places = nullptr);
 
 }  // namespace driftback

@@ -17,6 +17,27 @@ enum class Purpose : std::uint8_t {
     dither = 8,
     copy_probe = 9,
     start_check = 10,
+    forward_scheme = 11,  // what a scheme needs of a step beyond its Brownian increment
+    reverse_scheme = 12,
+    forward_extremes = 13,  // the maxima between steps
+    reverse_extremes = 14,
+    absorption = 15,
+    noise_probe = 16,  // points at which the structure of the noise is tested
+    compared_rows = 17,
+    chain_start = 18,  // the noise between a given x₀ and x_T
+    encoded_points = 19,
+    initial_weights = 20,
+    training_data = 21,
+    training_noise = 22,
+    training_choices = 23,
+    assessment_data = 24,
+    assessment_noise = 25,
+    generated_latents = 26,
+    path_starts = 27,
+    series_split = 28,
+    tasks = 29,
+    supremum_search = 30,
+    data_sample = 31,
 };
 
 /// Random numbers are a pure function of a stream, an id, a step and a draw. There is no state.

@@ -74,23 +74,63 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> cos_pi(const Pack<Real, N>& t) {
     }
 }
 
+/// Adding it rounds to an integer, and leaves that in the low bits.
+template <class Real>
+inline constexpr Real rounder = is_single<Real> ? 0x1.8p23 : 0x1.8p52;
+
+/// 2^r for |r| ≤ ½.
+template <class Real, int N>
+KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> exp2_near_zero(const Pack<Real, N>& r) {
+    if constexpr (is_single<Real>) {
+        return polynomial(r, 1.0F, 0.693147181F, 0.24022349F, 0.0555038101F, 0.00966636852F, 0.00133813025F);
+    } else {
+        return polynomial(r, 1.0, 0.6931471805599462, 0.24022650695910075, 0.05550410866465167,
+                          0.009618129107618665, 0.0013333558200794592, 0.00015403530424776529,
+                          1.5252672924850737e-05, 1.3215451633221434e-06, 1.0205905413765595e-07,
+                          7.070977866508138e-09);
+    }
+}
+
+#if defined(DRIFTBACK_X86) && defined(__AVX512F__)
+/// 2^x. Two registers hold a table of the sixteenths, which halves the series.
+template <int N>
+KOKKOS_FORCEINLINE_FUNCTION Pack<double, N> exp2_by_table(const Pack<double, N>& x) {
+    const __m512d low = {1.0,
+                         1.0442737824274138,
+                         1.0905077326652577,
+                         1.1387886347566916,
+                         1.189207115002721,
+                         1.241857812073484,
+                         1.2968395546510096,
+                         1.3542555469368927};
+    const __m512d high = {1.4142135623730951, 1.4768261459394993, 1.5422108254079407, 1.6104903319492543,
+                          1.681792830507429,  1.7562521603732995, 1.8340080864093424, 1.9152065613971474};
+    const auto sixteenths = x + rounder<double> / 16;
+    const auto rounded = sixteenths - rounder<double> / 16;
+    const auto r = x - rounded;
+    Pack<double, N> power;
+    DRIFTBACK_UNROLL
+    for (int i = 0; i < N; ++i) {
+        const __m512d entry = _mm512_permutex2var_pd(low, _mm512_castpd_si512(sixteenths.part[i]), high);
+        power.part[i] = _mm512_scalef_pd(entry, rounded.part[i]);
+    }
+    return fma(power * r,
+               polynomial(r, 0.6931471805599457, 0.24022650695910075, 0.0555041086566393,
+                          0.009618129106919537, 0.0013333781576784268, 0.00015403723980749256),
+               power);
+}
+#endif
+
 /// 2^x for x ≤ 0. The result stops falling long after it is negligible beside 1 and well before it is
 /// subnormal, since subnormal numbers are slow on many processors.
 template <class Real, int N>
 KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> exp2_nonpositive(const Pack<Real, N>& exponent) {
-    constexpr Real rounder = is_single<Real> ? 0x1.8p23 : 0x1.8p52;  // adding it rounds to an integer
     const auto x = larger(exponent, Real{is_single<Real> ? -80 : -400});
-    const auto whole = x + rounder;
-    const auto r = x - (whole - rounder);
-    Pack<Real, N> power;
-    if constexpr (is_single<Real>) {
-        power = polynomial(r, 1.0F, 0.693147181F, 0.24022349F, 0.0555038101F, 0.00966636852F, 0.00133813025F);
-    } else {
-        power = polynomial(r, 1.0, 0.6931471805599462, 0.24022650695910075, 0.05550410866465167,
-                           0.009618129107618665, 0.0013333558200794592, 0.00015403530424776529,
-                           1.5252672924850737e-05, 1.3215451633221434e-06, 1.0205905413765595e-07,
-                           7.070977866508138e-09);
-    }
+#if defined(DRIFTBACK_X86) && defined(__AVX512F__)
+    if constexpr (!is_single<Real>) return exp2_by_table(x);
+#endif
+    const auto whole = x + rounder<Real>;
+    const auto power = exp2_near_zero(x - (whole - rounder<Real>));
     const auto scale = whole.template as<Bits<Real>>() << fraction_bits<Real>;
     return (power.template as<Bits<Real>>() + scale).template as<Real>();
 }

@@ -13,7 +13,8 @@ namespace driftback {
 template <class Real>
 class Workspace {
 public:
-    explicit Workspace(int rows) : rows_(rows), slots_(Kokkos::DefaultExecutionSpace().concurrency()) {
+    explicit Workspace(int rows, int least_lanes = 0)
+        : rows_(rows), slots_(Kokkos::DefaultExecutionSpace().concurrency()) {
         const Count lane_bytes = rows * static_cast<Count>(sizeof(Real));
         if constexpr (one_lane) {
             // Neighbouring threads hold neighbouring words of each row, so that their accesses coalesce.
@@ -21,7 +22,8 @@ public:
             row_stride_ = slots_;
             slot_stride_ = 1;
         } else {
-            while (lanes_ > lane_multiple<Real> && lanes_ * lane_bytes > l1_bytes) lanes_ /= 2;
+            while (lanes_ > std::max(least_lanes, lane_multiple<Real>) && lanes_ * lane_bytes > l1_bytes)
+                lanes_ /= 2;
             // A cache line between rows keeps them from sharing cache sets; a page between threads keeps
             // one's prefetcher off the other's lines.
             row_stride_ = lanes_ + 64 / sizeof(Real);

@@ -21,6 +21,23 @@ Value split_names(std::string text) {
     return list_of(names);
 }
 
+/// `[a, [b, f(c, d)]]` as lists of texts: an override after a shell has taken the quotes off.
+Value split_nested(std::string_view text, int depth = 0) {
+    text = text.substr(std::min(text.size(), text.find_first_not_of(' ')));
+    text = text.substr(0, text.find_last_not_of(' ') + 1);
+    if (depth == 4 || !text.starts_with('[') || !text.ends_with(']')) return {std::string(text)};
+    Value::List items;
+    int open = 0;
+    for (std::size_t start = 1, at = 1; at < text.size(); ++at) {
+        if (at + 1 == text.size() || (open == 0 && text[at] == ',')) {
+            items.push_back(split_nested(text.substr(start, at - start), depth + 1));
+            start = at + 1;
+        }
+        open += (text[at] == '(' || text[at] == '[' ? 1 : 0) - (text[at] == ')' || text[at] == ']' ? 1 : 0);
+    }
+    return {items};
+}
+
 class Coercion {
 public:
     Coercion(const Key& key, const Document::Entry& entry) : key_(key), entry_(entry) {}
@@ -35,7 +52,19 @@ public:
             case KeyType::number:
                 return number(value);
             case KeyType::numbers:
-                return numbers(value);
+            case KeyType::bounds:
+                return nested(value, &Coercion::number);
+            case KeyType::number_or_choice:
+                return value.as<std::string>() != nullptr ? word(value) : number(value);
+            case KeyType::numbers_or_choice:
+                return value.as<std::string>() != nullptr ? word(value) : nested(value, &Coercion::number);
+            case KeyType::formula:
+            case KeyType::named_formulas:
+                return formula(value);
+            case KeyType::formulas:
+                return nested(unquoted(), &Coercion::formula);
+            case KeyType::nested_choices:
+                return nested(unquoted(), &Coercion::word);
             case KeyType::choices:
             case KeyType::texts:
                 return words(value);
@@ -54,7 +83,7 @@ private:
     Value number(const Value& value) const {
         const double x = value.number().value_or(NAN);
         const bool inside = key_.open ? x > key_.least && x < key_.most : x >= key_.least && x <= key_.most;
-        return inside && std::isfinite(x) ? Value{x} : throw refusal(value);
+        return inside && (std::isfinite(x) || key_.type == KeyType::bounds) ? Value{x} : throw refusal(value);
     }
 
     Value count(const Value& value) const {
@@ -63,12 +92,22 @@ private:
         return x == std::floor(x) && x <= 0x1p53 ? Value{static_cast<Count>(x)} : throw refusal(value);
     }
 
-    Value numbers(const Value& value) const {
+    Value unquoted() const {
+        if (!entry_.typed || entry_.value.as<std::string>() == nullptr) return entry_.value;
+        const Value bare = split_nested("[" + *entry_.typed + "]");
+        return bare.as<Value::List>()->size() == 1 ? bare.as<Value::List>()->front() : bare;
+    }
+
+    Value formula(const Value& value) const {
+        return value.as<std::string>() != nullptr ? word(value) : number(value);
+    }
+
+    Value nested(const Value& value, Value (Coercion::*leaf)(const Value&) const) const {
         const auto* list = value.as<Value::List>();
-        if (list == nullptr) return number(value);
+        if (list == nullptr) return (this->*leaf)(value);
         if (list->empty()) throw refusal(value);
         Value::List items;
-        for (const Value& item : *list) items.push_back(numbers(item));
+        for (const Value& item : *list) items.push_back(nested(item, leaf));
         return {std::move(items)};
     }
 
@@ -77,6 +116,9 @@ private:
         if (text == nullptr || text->empty() || text->find('\0') != std::string::npos) throw refusal(value);
         if (key_.choices.empty()) return value;
         if (std::ranges::count(key_.choices, lower_case(*text)) > 0) return {lower_case(*text)};
+        if (*text == "squaredcos_cap_v2") throw refusal(value, "; that schedule is 'cosine'");
+        if (lower_case(*text) == "ddpm" && std::ranges::count(key_.choices, "ddim") > 0)
+            throw refusal(value, "; DDPM is 'ddim' with eta = 1");
         throw refusal(value, key_.choices.size() > 2
                                  ? "; the nearest is " + quote(nearest_word(*text, key_.choices))
                                  : "");

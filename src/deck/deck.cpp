@@ -47,6 +47,15 @@ std::vector<std::string> all_key_names() {
 
 /// A key that is spelled right but stands in the wrong section is nearer than any misspelling.
 std::string nearest_key(const std::string& key) {
+    static const std::map<std::string, std::string, std::less<>> elsewhere = {
+        {"T", "sde.t_end"},
+        {"dt", "forward.steps"},
+        {"num_train_timesteps", "sde.levels"},
+        {"num_inference_steps", "reverse.steps"},
+        {"timestep_spacing", "reverse.spacing"},
+        {"beta_schedule", "sde.schedule"},
+        {"prediction_type", "score.predict"}};
+    if (const auto known = elsewhere.find(last_part(key)); known != elsewhere.end()) return known->second;
     std::vector<std::string> names = all_key_names();
     std::ranges::copy(section_names(), std::back_inserter(names));
     std::vector<std::string> misplaced;
@@ -55,10 +64,19 @@ std::string nearest_key(const std::string& key) {
     return nearest_word(key, misplaced.empty() ? names : misplaced);
 }
 
-bool collect(const Value& value, std::size_t depth, Array& array) {
+/// Whether the name is that of a table whose keys the user chooses, or lies within one.
+bool in_free_table(const std::string& name) {
+    return std::ranges::any_of(schema(), [&](const Section& section) {
+        return std::ranges::any_of(section.keys, [&](const Key& key) {
+            return key.type == KeyType::named_formulas && (name + ".").starts_with(key.name + ".");
+        });
+    });
+}
+
+bool collect(const Value& value, std::size_t depth, ArrayOf<Value>& array) {
     const auto* list = value.as<Value::List>();
     if (list == nullptr) {
-        array.values.push_back(*value.as<double>());
+        array.values.push_back(value);
         return depth == array.shape.size();
     }
     if (depth == array.shape.size() && array.values.empty()) array.shape.push_back(std::ssize(*list));
@@ -82,7 +100,7 @@ Deck Deck::parse(const std::string& text, const Path& path, const std::vector<st
     for (const std::string& assignment : overrides) {
         deck.document_.apply_override(assignment);
         const std::string key = assignment.substr(0, assignment.find('='));
-        if (key.size() + 1 == assignment.size() &&
+        if (key.size() + 1 == assignment.size() && !in_free_table(key) &&
             std::ranges::count(keys, key) + std::ranges::count(section_names(), key) == 0) {
             throw InputError(fmt::format("override {}: unknown key; the nearest is {}", quote(assignment),
                                          quote(nearest_key(key))));
@@ -90,7 +108,11 @@ Deck Deck::parse(const std::string& text, const Path& path, const std::vector<st
     }
     deck.refuse_unknown_names();
     for (const char* name : {"output", "checkpoint"}) deck.document_.sections.emplace(name, path.string());
-    if (deck.has("reverse")) deck.document_.sections.emplace("score", path.string());
+    if (deck.has("reverse") || deck.has("encode")) deck.document_.sections.emplace("score", path.string());
+    if (deck.has("cnp")) deck.settle("cnp.tasks", {std::string(deck.has("cnp.path") ? "none" : "gp")});
+    if (deck.has("score"))
+        deck.settle("score.kind",
+                    {std::string(deck.has("train") || deck.has("score.path") ? "network" : "exact")});
     for (const Section& section : schema()) {
         if (section.name.empty() || deck.has(section.name)) deck.resolve(section);
     }
@@ -109,6 +131,7 @@ void Deck::refuse_unknown_names() const {
     const std::vector<std::string> sections = section_names();
     const std::vector<std::string> keys = all_key_names();
     for (const auto& [name, origin] : document_.sections) {
+        if (in_free_table(name)) continue;
         if (std::ranges::count(keys, name) > 0) fail(name, "takes a value, not a table");
         if (std::ranges::count(sections, name) > 0) continue;
         throw InputError(fmt::format("{}: unknown section {}; the nearest is [{}]", origin, quote(name),
@@ -117,19 +140,31 @@ void Deck::refuse_unknown_names() const {
     for (const auto& [name, entry] : document_.entries) {
         if (std::ranges::count(sections, name) > 0)
             fail(name, fmt::format("is a section: write [{}] and its keys", name));
-        if (std::ranges::count(keys, name) > 0) continue;
+        if (std::ranges::count(keys, name) > 0 && in_free_table(name))
+            fail(name, R"(must be a table, such as { name = "formula" })");
+        if (std::ranges::count(keys, name) > 0 || in_free_table(name)) continue;
         throw InputError(fmt::format("{}: unknown key {}; the nearest is {}", entry.origin, quote(name),
                                      quote(nearest_key(name))));
     }
 }
 
 void Deck::resolve(const Section& section) {
+    std::string selector;
     std::string kind;
     std::vector<std::string> applicable;
     std::vector<const Key*> missing;
     for (const Key& key : section.keys) {
         if (!key.kinds.empty() && std::ranges::count(key.kinds, kind) == 0) continue;
         applicable.push_back(key.name);
+        if (key.type == KeyType::named_formulas) {
+            for (const std::string& member : members(key.name)) {
+                Document::Entry& entry = document_.entries.at(key.name + "." + member);
+                if (member.empty() || member.find('\0') != std::string::npos)
+                    fail(key.name, "has an entry with no name");
+                entry.value = coerce({key.name + "." + member, KeyType::formula, "", ""}, entry);
+            }
+            continue;
+        }
         if (!has(key.name) && key.has_fixed_default()) {
             settle(key.name, Document::parse("value = " + key.fallback, "").entries.at("value").value);
         }
@@ -144,12 +179,20 @@ void Deck::resolve(const Section& section) {
                                                              text(key.name))
                                .string()};
         }
-        if (last_part(key.name) == "kind") kind = text(key.name);
+        if (const std::string last = last_part(key.name);
+            last == "kind" || last == "sampler" || last == "tasks") {
+            selector = last;
+            kind = text(key.name);
+        }
     }
     for (const std::string& name : key_names(section)) {
         if (!has(name) || kind.empty() || std::ranges::count(applicable, name) > 0) continue;
-        fail(name, fmt::format("does not apply to kind = \"{}\"; the nearest key that does is {}", kind,
-                               quote(nearest_word(name, applicable))));
+        std::vector<std::string> kinds;
+        for (const Key& key : section.keys) {
+            if (key.name == name) kinds.insert(kinds.end(), key.kinds.begin(), key.kinds.end());
+        }
+        fail(name, fmt::format("does not apply to {} = \"{}\"; the nearest key that does is {}. It is for {}",
+                               selector, kind, quote(nearest_word(name, applicable)), listed(kinds)));
     }
     if (!missing.empty()) fail(missing[0]->name, "is missing; it must be " + missing[0]->expectation());
 }
@@ -164,10 +207,44 @@ std::vector<std::string> Deck::texts(const std::string& key) const {
     return words;
 }
 
-Array Deck::numbers(const std::string& key) const {
-    Array array;
-    if (!collect(document_.entries.at(key).value, 0, array)) fail(key, "has rows of different lengths");
+ArrayOf<Value> Deck::items(const std::string& key) const {
+    ArrayOf<Value> array;
+    if (!collect(value(key), 0, array)) fail(key, "has rows of different lengths");
     return array;
+}
+
+Array Deck::numbers(const std::string& key) const {
+    const ArrayOf<Value> all = items(key);
+    Array array{all.shape, {}};
+    for (const Value& item : all.values) array.values.push_back(*item.as<double>());
+    return array;
+}
+
+std::vector<std::string> Deck::members(const std::string& key) const {
+    std::vector<std::string> names;
+    const auto& entries = document_.entries;
+    for (auto entry = entries.lower_bound(key + ".");
+         entry != entries.end() && entry->first.starts_with(key + "."); ++entry) {
+        names.push_back(entry->first.substr(key.size() + 1));
+    }
+    return names;
+}
+
+std::optional<std::string> Deck::shown(const std::string& key) const {
+    if (document_.entries.contains(key)) return driftback::to_toml(value(key));
+    std::vector<std::string> pairs;
+    for (const std::string& name : members(key)) {
+        pairs.push_back(driftback::to_toml({name}) + " = " + driftback::to_toml(value(key + "." + name)));
+    }
+    return pairs.empty() ? std::nullopt : std::optional(fmt::format("{{ {} }}", fmt::join(pairs, ", ")));
+}
+
+void Deck::wrong_shape(const std::string& key, const std::string& wanted) const {
+    const Shape shape = items(key).shape;
+    const std::string found =
+        shape.empty() ? "one entry"
+                      : (shape == Shape{1} ? "1 entry" : fmt::format("{} entries", fmt::join(shape, " × ")));
+    fail(key, fmt::format("has {}, but needs {}", found, wanted));
 }
 
 void Deck::settle(const std::string& key, Value value) {
@@ -185,6 +262,15 @@ void Deck::fail(const std::string& name, const std::string& cause) const {
     throw InputError(fmt::format("{}: {} {}", origin, is_section ? "[" + name + "]" : name, cause));
 }
 
+std::vector<std::string> Deck::settings_of(const std::string& name) const {
+    std::vector<std::string> lines;
+    for (const std::string& key : key_names(*std::ranges::find(schema(), name, &Section::name))) {
+        if (const auto setting = shown(key))
+            lines.push_back(fmt::format("{} = {}", last_part(key), *setting));
+    }
+    return lines;
+}
+
 std::string Deck::to_toml() const {
     std::string text = fmt::format("{}\n", resolved_mark);
     for (const auto& [key, digest] : contents_) {
@@ -192,19 +278,12 @@ std::string Deck::to_toml() const {
     }
     for (const Section& section : schema()) {
         if (has(section.name)) text += fmt::format("\n[{}]\n", section.name);
-        for (const std::string& key : key_names(section)) {
-            if (has(key))
-                text += fmt::format("{} = {}\n", last_part(key),
-                                    driftback::to_toml(document_.entries.at(key).value));
-        }
+        for (const std::string& line : settings_of(section.name)) text += line + "\n";
     }
     return text;
 }
 
 std::vector<Deck::Change> Deck::changes_since(const Deck& earlier) const {
-    const auto shown = [](const Deck& deck, const std::string& key) {
-        return deck.has(key) ? driftback::to_toml(deck.document_.entries.at(key).value) : "not set";
-    };
     std::vector<Change> changes;
     for (const Section& section : schema()) {
         if (has(section.name) != earlier.has(section.name)) {
@@ -213,8 +292,8 @@ std::vector<Deck::Change> Deck::changes_since(const Deck& earlier) const {
             continue;
         }
         for (const std::string& key : key_names(section)) {
-            const std::string before = shown(earlier, key);
-            const std::string now = shown(*this, key);
+            const std::string before = earlier.shown(key).value_or("not set");
+            const std::string now = shown(key).value_or("not set");
             if (has(key) && contents_.contains(key) && earlier.contents_.contains(key)) {
                 if (contents_.at(key) == earlier.contents_.at(key)) continue;
                 changes.push_back(

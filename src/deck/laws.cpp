@@ -25,15 +25,8 @@ Table read_named_table(Deck& deck, const std::string& section) {
     TableRequest request{deck.text(section + ".path"), {}, {}, deck.flag(section + ".decimal_comma")};
     if (deck.has(section + ".columns")) request.columns = deck.texts(section + ".columns");
     if (deck.has(section + ".weights")) request.weights = deck.text(section + ".weights");
-    Table table = read_table(request);
-    if (std::ranges::any_of(table.cloud.points.values, [](double x) { return std::abs(x) > 1e150; })) {
-        deck.fail(section + ".path", "holds a number beyond 1e150, whose square overflows");
-    }
+    Table table = read_deck_table(deck, section + ".path", request);
     deck.settle(section + ".columns", list_of(table.names));
-    const auto digest = [](const std::vector<double>& values) {
-        return hash_of(std::as_bytes(std::span(values)));
-    };
-    deck.set_contents(section + ".path", digest(table.cloud.points.values) + digest(table.cloud.weights));
     return table;
 }
 
@@ -66,6 +59,27 @@ Cloud hold_out(Cloud& rows, Count count, std::uint64_t seed) {
 
 }  // namespace
 
+Table read_deck_table(Deck& deck, const std::string& key, const TableRequest& request) {
+    Table table = read_table(request);
+    if (std::ranges::any_of(table.cloud.points.values, [](double x) { return std::abs(x) > 1e150; })) {
+        deck.fail(key, "holds a number beyond 1e150, whose square overflows");
+    }
+    const auto digest = [](const std::vector<double>& values) {
+        return hash_of(std::as_bytes(std::span(values)));
+    };
+    deck.set_contents(key, digest(table.cloud.points.values) + digest(table.cloud.weights) +
+                               (table.groups.empty() ? "" : hash_of(std::as_bytes(std::span(table.groups)))));
+    return table;
+}
+
+std::pair<Points, FileSummary> read_points(Deck& deck, const std::string& key, const Data& data) {
+    Table table = read_deck_table(
+        deck, key, {deck.text(key), data.names, {}, data.file && deck.flag("data.decimal_comma")});
+    data.units.to_model(table.cloud.points);
+    FileSummary file{deck.text(key), table.names, {}, table.cloud.points.size(), table.skipped};
+    return {std::move(table.cloud.points), std::move(file)};
+}
+
 Data read_data(Deck& deck) {
     if (deck.text("data.kind") != "file") return typed_data(deck, "data");
     Table table = read_named_table(deck, "data");
@@ -73,13 +87,16 @@ Data read_data(Deck& deck) {
     const Units columns = Units::standardising(rows);
     const double bandwidth = deck.number("data.bandwidth");
 
+    deck.settle("data.standardize", {!deck.has("sde") || (deck.text("sde.kind") != "linear" &&
+                                                          deck.text("sde.kind") != "formula")});
     Data data;
     data.names = table.names;
     data.units = deck.flag("data.standardize") ? columns : Units::identity(rows.points.dimension);
     data.file = summary_of(deck, "data", table);
-    if (const double share = deck.number("data.holdout"); share > 0) {
-        data.file->held_out = std::llround(share * static_cast<double>(data.file->rows));
-        const Cloud held = hold_out(table.cloud, data.file->held_out, deck.count("seed"));
+    data.holdout = Holdout::of(deck, "data.path");
+    if (data.holdout.share > 0) {
+        data.file->held_out = std::llround(data.holdout.share * static_cast<double>(data.file->rows));
+        const Cloud held = hold_out(table.cloud, data.file->held_out, data.holdout.seed);
         if (held.weights.empty() || std::ranges::max(held.weights) == 0 ||
             std::ranges::max(table.cloud.weights) == 0) {
             deck.fail("data.holdout",

@@ -5,6 +5,7 @@
 
 #include "deck/deck.hpp"
 #include "deck/problem.hpp"
+#include "io/table.hpp"
 
 namespace driftback {
 
@@ -13,6 +14,13 @@ Data read_data(Deck& deck);
 
 /// From `[reverse.prior]`.
 Data read_prior(Deck& deck, const Data& data);
+
+/// The rows of the table at `key`, in their order and in the units of the SDE. It must have the data's
+/// columns.
+std::pair<Points, FileSummary> read_points(Deck& deck, const std::string& key, const Data& data);
+
+/// Reads a table that the deck names at `key`, and records its contents there.
+Table read_deck_table(Deck& deck, const std::string& key, const TableRequest& request);
 
 /// A Gaussian, a mixture or a point, typed in `section`.
 Mixture typed_law(Deck& deck, const std::string& section);

@@ -6,96 +6,131 @@
 #include <cmath>
 
 #include "deck/laws.hpp"
+#include "deck/sections.hpp"
+#include "formula/tape.hpp"
 #include "measure/wasserstein.hpp"
+#include "transport/quantise.hpp"
 
 namespace driftback {
 namespace {
 
-constexpr Count most_transport_points = 262144;
-
-Preset read_sde(const Deck& deck) {
-    Preset sde;
-    sde.t_end = deck.number("sde.t_end");
-    const std::string& kind = deck.text("sde.kind");
-    const bool exploding = kind == "ve";
-    if (exploding) {
-        sde.kind = Preset::Kind::ve;
-        sde.sigma_min = deck.number("sde.sigma_min");
-        sde.sigma_max = deck.number("sde.sigma_max");
-        if (sde.sigma_max <= sde.sigma_min) deck.fail("sde.sigma_max", "must be above sde.sigma_min");
-    } else {
-        sde.kind = kind == "vp" ? Preset::Kind::vp : Preset::Kind::subvp;
-        sde.beta_min = deck.number("sde.beta_min");
-        sde.beta_max = deck.number("sde.beta_max");
-        if (sde.beta_max < sde.beta_min) deck.fail("sde.beta_max", "must not be below sde.beta_min");
-    }
-    return sde;
-}
-
-Stepping read_stepping(const Deck& deck, const std::string& stage) {
-    const Stepping stepping{static_cast<int>(deck.count(stage + ".steps")),
-                            static_cast<int>(deck.count(stage + ".snapshots"))};
-    if (stepping.snapshots > stepping.steps + 1) {
-        deck.fail(stage + ".snapshots",
-                  fmt::format("must be at most {}, one more than the steps", stepping.steps + 1));
-    }
-    return stepping;
-}
-
-ReverseSettings read_reverse(Deck& deck, const Problem& problem) {
-    using Start = ReverseSettings::Start;
-    const int d = problem.dimension();
-    const std::string& start = deck.text("reverse.start");
-    ReverseSettings reverse{
-        read_stepping(deck, "reverse"),
-        start == "prior" ? Start::prior : (start == "exact" ? Start::exact : Start::forward),
-        deck.number("reverse.eta"),
-        per_component(deck, "score.error", d),
-        centred_gaussian(d, problem.sde.prior_variance()),
-        {}};
-    if (reverse.start == Start::forward && !problem.forward)
-        deck.fail("reverse.start", "= \"forward\" needs a [forward] section");
+void settle_prior(Deck& deck, Problem& problem) {
     if (deck.has("reverse.prior")) {
-        if (reverse.start != Start::prior) deck.fail("reverse.prior", "applies only with start = \"prior\"");
         Data prior = read_prior(deck, problem.data);
-        reverse.prior = std::move(prior.law);
-        reverse.prior_file = prior.file;
+        problem.prior = std::move(prior.law);
+        problem.prior_file = prior.file;
+    } else if (problem.sde.preset) {
+        problem.prior = centred_gaussian(problem.dimension(), problem.sde.preset->prior_variance());
     }
-    return reverse;
+}
+
+void require_sections(const Deck& deck) {
+    const auto any = [&](std::initializer_list<const char*> names) {
+        return std::ranges::any_of(names, [&](const char* name) { return deck.has(name); });
+    };
+    if (deck.has("bound") && !deck.has("reverse"))
+        deck.fail("bound", "needs a [reverse] section, whose run it audits");
+    const bool moves = any({"forward", "fokker_planck", "train", "encode", "reverse"}) ||
+                       (deck.has("cnp") && deck.text("cnp.tasks") == "paths");
+    if (!deck.has("data") && (moves || any({"wgan", "sde"}) || !deck.has("cnp")))
+        deck.fail("data", "is missing");
+    if (!deck.has("sde") && (moves || !any({"wgan", "cnp"}) || deck.has("domain")))
+        deck.fail("sde", "is missing");
+    if (!moves && !any({"wgan", "cnp"}))
+        deck.fail("forward", "or another stage, such as [reverse], is needed: there is nothing to run");
+}
+
+/// The SDE, and the sections that use it.
+void read_dynamics(Deck& deck, Problem& problem) {
+    FormulaReader formulas(deck, problem.data);
+    problem.variables = formulas.variables();
+    if (deck.has("sde.variables") && !problem.data.file) problem.data.names = problem.variables;
+    read_sde(deck, formulas, problem);
+    problem.sde_settings = deck.settings_of("sde");
+    if (deck.has("domain")) problem.domain = read_domain(deck, problem.data);
+    if (deck.has("forward")) problem.forward = read_forward(deck, formulas, problem);
+    if (deck.has("fokker_planck")) problem.grid = read_grid(deck, formulas, problem);
+    if (deck.has("train")) problem.train = read_train(deck, problem);
+    if (deck.has("reverse") || deck.has("encode")) problem.score = read_score(deck, formulas, problem);
+    settle_prior(deck, problem);
+    if (deck.has("encode")) problem.encode = read_encode(deck, problem);
+    if (deck.has("bound")) settle_truth(deck, problem);
+    if (deck.has("reverse")) problem.reverse = read_reverse(deck, formulas, problem);
 }
 
 MeasureSettings read_measure(Deck& deck, const Problem& problem) {
-    if (!problem.reverse)
-        deck.fail("measure", "needs a [reverse] section, whose ensemble it compares with the data");
-    const int repeats = static_cast<int>(deck.count("measure.repeats"));
-    deck.settle("measure.points",
-                {std::max<Count>(2, default_points(problem.particles, problem.dimension(), repeats))});
-    const Count points = deck.count("measure.points");
-    if (problem.dimension() > 1 && points > most_transport_points) {
-        deck.fail("measure.points",
-                  fmt::format("must be at most {} above one dimension", most_transport_points));
-    }
-    return {deck.texts("measure.metrics"), points, repeats, deck.flag("measure.standardize")};
+    if (!problem.reverse && !problem.wgan)
+        deck.fail("measure",
+                  "needs a [reverse] or a [wgan] section, whose ensemble it compares with the data");
+    return {deck.texts("measure.metrics"), read_points_key(deck, "measure", problem),
+            static_cast<int>(deck.count("measure.repeats")), deck.flag("measure.standardize")};
 }
 
 }  // namespace
 
-Problem read_problem(Deck& deck) {
-    for (const char* section : {"data", "sde"}) {
-        if (!deck.has(section)) deck.fail(section, "is missing");
-    }
-    if (!deck.has("forward") && !deck.has("reverse"))
-        deck.fail("forward", "or [reverse] is needed: there is nothing to run");
+Count read_points_key(Deck& deck, const std::string& section, const Problem& problem) {
+    const std::string key = section + ".points";
+    const auto repeats = static_cast<int>(deck.count(section + ".repeats"));
+    deck.settle(key, {std::max<Count>(2, default_points(problem.particles, problem.dimension(), repeats))});
+    if (problem.dimension() > most_lumped_dimensions && deck.count(key) > most_exact_points)
+        deck.fail(key, fmt::format("must be at most {} above three dimensions", most_exact_points));
+    return deck.count(key);
+}
 
+std::optional<ExactLaw> Problem::exact_law() const {
+    if (!domain.axes.empty()) return std::nullopt;
+    if (linear) return ExactLaw{&data.law, {}, [this](double t) { return linear->law_at(data.law, t); }};
+    return sde.preset ? std::optional(ExactLaw{&data.law, sde.preset}) : std::nullopt;
+}
+
+double Problem::blurring_time() const {
+    double least = INFINITY;
+    if (sde.preset) return least;
+    const std::vector<double> mean = data.law.mean();
+    Mixture stacked = data.law;
+    if (stacked.has_density()) std::ranges::fill(stacked.means.values, 0);
+    const std::vector<double> variance = stacked.variance();
+    Exprs rates(dimension());
+    for (const auto& [rows, entries] : sde.noise) {
+        for (std::size_t e = 0; e < rows.size(); ++e) rates[rows[e]] += entries[e] * entries[e];
+    }
+    Tape tape(rates);
+    const std::span<const double> rate = tape(mean, {0});
+    for (int c = 0; c < dimension(); ++c) {
+        if (variance[c] > 0 && rate[c] > 0) least = std::min(least, variance[c] / rate[c]);
+    }
+    return least;
+}
+
+double Problem::first_reverse_time() const {
+    const Timetable& timetable = reverse->timetable;
+    const bool below =
+        timetable.spacing == Spacing::listed || (sde.jumps && timetable.spacing == Spacing::leading);
+    return below ? falling_times(sde, timetable, *reverse->stepping.steps).front() : sde.t_end;
+}
+
+Process Problem::process() const {
+    const bool own = forward && forward->method != Method::exact;
+    return {data.law,
+            sde,
+            domain,
+            seed,
+            own ? forward->method : Method::euler,
+            std::max(1000, own ? forward->steps.value_or(0) : 0)};
+}
+
+Problem read_problem(Deck& deck) {
+    require_sections(deck);
     Problem problem;
     problem.seed = deck.count("seed");
     problem.particles = deck.count("particles");
     problem.precision = deck.text("precision") == "float32" ? Scalar::float32 : Scalar::float64;
-    problem.sde = read_sde(deck);
-    problem.data = read_data(deck);
-    if (deck.has("forward")) problem.forward = read_stepping(deck, "forward");
-    if (deck.has("reverse")) problem.reverse = read_reverse(deck, problem);
+    if (deck.has("data")) problem.data = read_data(deck);
+    if (deck.has("sde")) read_dynamics(deck, problem);
+    if (deck.has("wgan")) problem.wgan = read_wgan(deck, problem);
     if (deck.has("measure")) problem.measure = read_measure(deck, problem);
+    if (deck.has("bound")) problem.bound = read_bound(deck, problem);
+    if (deck.has("cnp")) problem.cnp = read_cnp(deck, problem);
     deck.settle("output.particles", {problem.particles});
     problem.output_particles = std::min(problem.particles, deck.count("output.particles"));
     problem.checkpoint = {deck.number("checkpoint.every"), deck.count("checkpoint.keep"),

@@ -1,14 +1,22 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/field.hpp"
+#include "deck/cnp_settings.hpp"
 #include "deck/deck.hpp"
-#include "model/mixture.hpp"
-#include "model/preset.hpp"
+#include "dynamics/dynamics.hpp"
+#include "grid/grid.hpp"
+#include "learn/assessment.hpp"
+#include "learn/score_matching.hpp"
+#include "learn/wgan.hpp"
+#include "measure/linear_sde.hpp"
+#include "model/timetable.hpp"
 #include "model/units.hpp"
 
 namespace driftback {
@@ -30,22 +38,93 @@ struct Data {
     Units units;
     std::vector<std::string> names;
     std::optional<FileSummary> file;
+    Holdout holdout = {};
 };
 
+/// A formula as the deck gave it, for messages about it.
+struct Typed {
+    std::string place;
+    Expr expr;
+};
+
+/// The keys that `[forward]` and `[reverse]` share.
 struct Stepping {
-    int steps;
-    int snapshots;
+    std::optional<int> steps;  // or else a pilot chooses them
+    std::optional<double> tolerance;
+    Method method{};
+    std::optional<Count> pilot;
+    int snapshots = 0;
+    std::optional<int> records;
+    Count paths = 0;
+    Observables observables;
+    std::vector<Typed> formulas;  // all that its steps evaluate
+};
+
+struct GridSettings {
+    Grid box;  // with infinite sides where they are to be chosen
+    std::optional<int> steps;
+    std::optional<double> tolerance;
+    int snapshots = 0;
+    Count points = 0;
+    Observables observables;
+    bool steady = false;
+    std::optional<Expr> backward;
+    std::string petsc_options;
+    bool timed = false;           // whether the SDE depends on time
+    std::vector<Typed> formulas;  // the SDE's
+};
+
+enum class ScoreKind { exact, formula, grid, network };
+
+/// How a network takes time, as a deck or a file says it.
+struct TimeCode {
+    std::vector<std::string> inputs;
+    std::string features;
+    std::vector<double> frequencies;
+};
+
+struct TrainSettings {
+    ScoreTraining learning;
+    TimeCode time_code;
+    bool from_paths = false;
+    std::vector<Count> audit_steps;  // rising
+};
+
+struct WganSettings {
+    WganTraining learning;
+    int snapshots = 0;
+};
+
+struct ScoreSettings {
+    ScoreKind kind{};
+    Exprs formula;
+    Exprs error = {};
+    std::vector<Typed> formulas = {};
+    // Of a network from a file.
+    std::shared_ptr<const ScoreNetwork> network = {};
+    std::optional<Assessment> assessment = {};
+};
+
+struct EncodeSettings {
+    std::optional<Points> given;  // or else draws
+    std::optional<FileSummary> file;
+    Count points = 0;
+    std::vector<double> times;  // rising
+    Method method{};
+    int probes = 0;
+    std::optional<Mixture> end;
+    bool ends_in_prior = false;
 };
 
 struct ReverseSettings {
-    enum class Start { prior, exact, forward };
+    enum class Start { prior, exact, forward, encoded, data };
 
+    std::string sampler;
     Stepping stepping;
-    Start start;
-    double eta;
-    std::vector<double> score_error;
-    Mixture prior;
-    std::optional<FileSummary> prior_file;
+    Timetable timetable;
+    Start start{};
+    double eta = 0;
+    std::optional<Chain> chain;  // with no score yet
 };
 
 struct MeasureSettings {
@@ -53,6 +132,17 @@ struct MeasureSettings {
     Count points;
     int repeats;
     bool standardize;
+};
+
+struct BoundSettings {
+    enum class Truth { exact, grid, none };
+
+    std::string why_not;  // if the theorem does not apply
+    Truth truth{};
+    Count samples = 0;
+    int times = 0;
+    Count points = 0;
+    int repeats = 0;
 };
 
 struct CheckpointSettings {
@@ -67,17 +157,57 @@ struct Problem {
     Count particles = 0;
     Scalar precision{};
     Data data;
-    Preset sde;
+    std::vector<std::string> variables;  // the components' names in formulas
+    Sde sde;
+    std::vector<std::string> sde_settings;  // its lines in the resolved deck
+    std::optional<LinearSde> linear;
+    Domain domain;
     std::optional<Stepping> forward;
+    std::optional<GridSettings> grid;
+    std::optional<TrainSettings> train;
+    std::optional<ScoreSettings> score;
+    std::optional<Mixture> prior;
+    std::optional<FileSummary> prior_file;
+    std::optional<EncodeSettings> encode;
     std::optional<ReverseSettings> reverse;
+    std::optional<WganSettings> wgan;
     std::optional<MeasureSettings> measure;
+    std::optional<BoundSettings> bound;
+    std::optional<CnpSettings> cnp;
     Count output_particles = 0;
     CheckpointSettings checkpoint{};
 
     int dimension() const { return data.law.dimension(); }
-    /// p_T
-    Mixture end_law() const { return data.law.noised(sde.m(sde.t_end), sde.v(sde.t_end)); }
+    bool has_data() const { return data.law.modes() > 0; }
+    bool uses_grid_score() const {
+        return (score && score->kind == ScoreKind::grid) ||
+               (bound && bound->why_not.empty() && bound->truth == BoundSettings::Truth::grid);
+    }
+    /// How many draws of the data are written beside the snapshots that imitate it.
+    Count data_sample() const {
+        const bool imitated = (reverse && reverse->stepping.snapshots > 0) || (wgan && wgan->snapshots > 0);
+        return imitated
+                   ? std::min({particles, output_particles, Count{1} << 17, (Count{1} << 22) / dimension()})
+                   : 0;
+    }
+    /// Whether the score cannot be used at time 0.
+    bool singular_score() const {
+        return !data.law.has_density() || (score->network != nullptr && score->network->input_scale);
+    }
+    /// The forward SDE from the data, with the forward stage's steps if it has more than 1000.
+    Process process() const;
+    bool standardised() const { return data.units.scale != Units::identity(dimension()).scale; }
+    /// How long the noise takes to double the variance within the data's modes, in the quickest component. A
+    /// preset is made for data of unit size, and counts as infinitely slow.
+    double blurring_time() const;
+    /// T, unless the spacing starts below it.
+    double first_reverse_time() const;
+    /// p_t, if it has a closed form. It points into this problem.
+    std::optional<ExactLaw> exact_law() const;
 };
+
+/// None if the deck only predicts.
+std::unique_ptr<TaskSource> task_source(const CnpSettings& settings, const Problem& problem);
 
 /// Reads the files that the deck names, and settles in it the defaults that depend on them.
 Problem read_problem(Deck& deck);

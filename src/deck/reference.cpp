@@ -11,6 +11,7 @@ namespace {
 std::string range_in_words(const Key& key) {
     if (key.open) return fmt::format(" above {:g}", key.least);
     if (std::isinf(key.least)) return "";
+    if (key.least == key.most) return fmt::format(" equal to {:g}", key.least);
     if (key.most > 1e18) return fmt::format(" from {:g} up", key.least);
     return fmt::format(" from {:g} to {:g}", key.least, key.most);
 }
@@ -40,14 +41,29 @@ std::string Key::expectation() const {
             return "a number" + range_in_words(*this);
         case KeyType::numbers:
             return "a number or a list of numbers" + range_in_words(*this);
+        case KeyType::bounds:
+            return "a number or a list of numbers, which may be inf";
+        case KeyType::formula:
+            return "a formula";
+        case KeyType::formulas:
+            return "a formula or a list of formulas";
+        case KeyType::named_formulas:
+            return R"(a table of name = "formula")";
+        case KeyType::nested_choices:
+            return fmt::format("\"{}\", or a list of those", fmt::join(choices, "\" or \""));
         case KeyType::choice:
             return fmt::format("\"{}\"", fmt::join(choices, "\" or \""));
+        case KeyType::number_or_choice:
+            return fmt::format("a number{}, or \"{}\"", range_in_words(*this),
+                               fmt::join(choices, "\" or \""));
+        case KeyType::numbers_or_choice:
+            return fmt::format("\"{}\", or a list of numbers", fmt::join(choices, "\" or \""));
         case KeyType::choices:
             return fmt::format("a list from \"{}\"", fmt::join(choices, "\", \""));
         case KeyType::texts:
             return "a list of names";
         case KeyType::text:
-            return "a name";
+            return "a text";
         case KeyType::path:
             break;
     }

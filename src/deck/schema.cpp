@@ -2,44 +2,15 @@
 
 #include <utility>
 
+#include "deck/declaring.hpp"
+#include "grid/grid.hpp"
 #include "io/table.hpp"
+#include "measure/step_choice.hpp"
 
 namespace driftback {
 namespace {
 
-using enum KeyType;
-using Words = std::vector<std::string>;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr double most_particles = 1e15;
-
-Key within(double least, double most, Key key) {
-    key.least = least;
-    key.most = most;
-    return key;
-}
-
-Key positive(Key key) {
-    key.open = true;
-    return within(0, infinity, std::move(key));
-}
-
-Key among(Words words, Key key) {
-    key.choices = std::move(words);
-    return key;
-}
-
-Key only(Words kinds, Key key) {
-    key.kinds = std::move(kinds);
-    return key;
-}
-
-Section section(const std::string& name, std::string help, std::vector<Key> keys,
-                const std::vector<Key>& more = {}) {
-    keys.insert(keys.end(), more.begin(), more.end());
-    for (Key& key : keys) key.name = name.empty() ? key.name : name + "." + key.name;
-    return {name, std::move(help), std::move(keys)};
-}
+using namespace declaring;
 
 std::vector<Key> law_keys() {
     return {
@@ -76,14 +47,67 @@ std::vector<Key> law_keys() {
     };
 }
 
-std::vector<Key> stepping_keys() {
+std::vector<Key> sde_keys() {
     return {
-        within(1, 1e7, {"steps", count, "1000", "Steps of equal length."}),
-        among({"euler"}, {"method", choice, R"("euler")", "The scheme: Euler–Maruyama."}),
-        within(
-            0, 10000,
-            {"snapshots", count, "1",
-             "Files, evenly spaced. The last is at the stage's end; from 2 up the first is at its start."}),
+        among({"vp", "subvp", "ve", "ddpm", "linear", "formula"},
+              {"kind", choice, "required",
+               "A preset (variance preserving, sub-VP, variance exploding, or a chain of levels), dX = (A X "
+               "+ b) dt + B dW, or "
+               "typed formulas."}),
+        positive({"t_end", number, "1.0", "The end time T."}),
+        only({"vp", "subvp"}, within(0, infinity, {"beta_min", number, "0.1", "β at time 0."})),
+        only({"vp", "subvp"}, positive({"beta_max", number, "20.0", "β at time T."})),
+        only({"ve"}, positive({"sigma_min", number, "0.01", "σ at time 0."})),
+        only({"ve"}, positive({"sigma_max", number, "50.0", "σ at time T."})),
+        only({"ddpm"},
+             within(1, 1e6, {"levels", count, "(1000, or as many as `betas`)", "The noise levels."})),
+        only({"ddpm"},
+             among(schedule_names, {"schedule", choice, "(linear)", "How β goes from level to level."})),
+        only({"ddpm"}, positive({"beta_start", number, "(1e-4)", "β of the first level. Not for `cosine`."})),
+        only({"ddpm"}, positive({"beta_end", number, "(0.02)", "β of the last."})),
+        only({"ddpm"}, positive({"betas", numbers, "", "In place of a schedule: β of each level, below 1."})),
+        only({"linear"}, {"A", numbers, "required",
+                          "A d × d matrix; or its diagonal; or one number, times the identity."}),
+        only({"linear"}, {"B", numbers, "required",
+                          "A d × m matrix, for m Brownian motions; or a diagonal; or one number."}),
+        only({"linear"}, {"b", numbers, "0.0", "One number, or one for each component."}),
+        {"variables", texts, "(x, y, z, or x1, x2, …)", "The components' names in formulas."},
+        {"parameters", named_formulas, "", "Numbers, or formulas that other formulas use by name."},
+        only({"formula"}, {"drift", formulas, "required", "f: one for each component."}),
+        only(
+            {"formula"},
+            {"diffusion", formulas, "required",
+             "G: d rows of m, for m Brownian motions; or its diagonal; or one formula, times the identity."}),
+        only({"formula"},
+             among({"ito", "stratonovich"}, {"convention", choice, R"("ito")", "How the noise is read."})),
+        only({"formula"},
+             {"nonnegative", texts, "", "Variables that formulas and outputs see as max(v, 0)."}),
+    };
+}
+
+std::vector<Key> grid_keys() {
+    return {
+        within(fewest_cells, 1e8,
+               {"cells", numbers, "(2048, 256² or 64³)", "Along every axis, or along each."}),
+        {"lower", bounds, "-inf",
+         "The box, in the data's units. An infinite side is a wall of `[domain]`, or is chosen to hold the "
+         "mass."},
+        {"upper", bounds, "inf", "Likewise."},
+        within(1, most_steps,
+               {"steps", count, "(chosen as it goes)",
+                "Steps of equal length, with no control of their error."}),
+        within(1e-12, 0.1,
+               {"tolerance", number, "(200 over the cube of the cells along an axis)",
+                "The relative error of one step."}),
+        within(0, 10000, {"snapshots", count, "1", "As for `[forward]`."}),
+        {"observables", named_formulas, "", "Averaged over the density."},
+        {"steady", flag, "false", "Solves for the stationary density instead."},
+        {"backward", formula, "", "φ. Also solves for u(x, t) = E[φ(X_T) given X_t = x]."},
+        within(0, 16384,
+               {"points", count, "512",
+                "Above one dimension, the particles in each W₂ between the forward ensemble and the grid. 0 "
+                "turns the comparison off."}),
+        {"petsc_options", text, "", "Options for TS, KSP and PC, with no prefix."},
     };
 }
 
@@ -95,51 +119,60 @@ std::vector<Section> declare() {
                  among({"float64", "float32"},
                        {"precision", choice, R"("float64")", "Of positions and steps."})}),
         section(
-            "data", "The data p₀. Required.", law_keys(),
+            "data", "The data p₀.", law_keys(),
             {only(
                  {"file"},
-                 {"standardize", flag, "true",
+                 {"standardize", flag, "(true under a preset, or with no SDE)",
                   "Runs the SDE on columns scaled to mean 0 and variance 1. Output is in the file's units."}),
+             only(
+                 {"file"},
+                 within(0, 0.99, {"holdout", number, "0.0", "The share of rows kept back for `[measure]`."})),
              only({"file"},
-                  within(0, 0.99,
-                         {"holdout", number, "0.0", "The share of rows kept back for `[measure]`."}))}),
-        section("sde", "The forward SDE. Required.",
-                {among({"vp", "subvp", "ve"},
-                       {"kind", choice, "required", "Variance preserving, sub-VP or variance exploding."}),
-                 positive({"t_end", number, "1.0", "The end time T."}),
-                 only({"vp", "subvp"}, within(0, infinity, {"beta_min", number, "0.1", "β at time 0."})),
-                 only({"vp", "subvp"}, positive({"beta_max", number, "20.0", "β at time T."})),
-                 only({"ve"}, positive({"sigma_min", number, "0.01", "σ at time 0."})),
-                 only({"ve"}, positive({"sigma_max", number, "50.0", "σ at time T."}))}),
-        section("forward", "A stage: takes draws of the data from time 0 to T.", stepping_keys()),
-        section("score", "The score that `[reverse]` uses. It may be left out.",
-                {among({"exact"}, {"kind", choice, R"("exact")", "∇log pₜ in closed form."}),
-                 {"error", numbers, "0.0",
-                  "Added to the score, in the SDE's units: one number, or one for each component."}}),
-        section("reverse", "A stage: takes an ensemble from time T back to 0.",
-                {among({"sde"}, {"sampler", choice, R"("sde")", "The reverse-time SDE."}),
-                 within(0, 100,
-                        {"eta", number, "1.0",
-                         "Scales the noise. With the exact score every value has the marginals pₜ."}),
-                 among({"prior", "exact", "forward"},
-                       {"start", choice, R"("prior")",
-                        "The prior, fresh draws of p at T, or the forward stage's particles."})},
-                stepping_keys()),
+                  within(0, 0x1p63, {"holdout_seed", count, "(the `seed`)", "Chooses those rows."}))}),
+        section("sde", "The forward SDE.", sde_keys()),
+        section("domain", "Walls, in the data's units.",
+                {{"lower", bounds, "-inf",
+                  "One number, or one for each component. An infinite one leaves that side open."},
+                 {"upper", bounds, "inf", "Likewise."},
+                 among({"reflecting", "absorbing", "periodic"},
+                       {"boundary", nested_choices, "required",
+                        "One for all walls, or for each component one or a pair (lower, upper)."})}),
+        forward_section(),
+        section("fokker_planck", "A stage: solves for the density on a grid, in up to three dimensions.",
+                grid_keys()),
+        train_section(),
+        score_section(),
+        encode_section(),
+        reverse_section(),
         section(
             "reverse.prior",
             "Replaces the SDE's own prior. A file is in the data's units; the other kinds are in the SDE's, "
             "which differ if the data are standardised.",
             law_keys()),
-        section("measure", "A stage: compares the ensemble that `[reverse]` made with the data.",
+        wgan_section(),
+        section("measure", "A stage: compares the ensembles of `[reverse]` and `[wgan]` with the data.",
                 {among({"w2", "w1", "sliced_w2", "gelbrich", "kl"},
                        {"metrics", choices, R"(["w2", "sliced_w2", "gelbrich", "kl"])", "What to measure."}),
                  within(2, most_particles,
                         {"points", count, "(up to 2048; on a line, all)",
-                         "The particles in each transport problem; at most 262144 above one dimension."}),
+                         "The particles in each transport problem. Above 262144, in two or three dimensions, "
+                         "they are lumped into cells and the distance is bracketed."}),
                  within(2, 1000,
                         {"repeats", count, "8", "Independent samples behind each error bar and each floor."}),
                  {"standardize", flag, "false",
                   "Measures distances in standard deviations of the data's columns."}}),
+        section(
+            "bound",
+            "A stage: [audits the theorem](bound.md) that the score's error bounds W₂ and KL, for "
+            "`[reverse]`.",
+            {among({"exact", "grid", "none"}, {"truth", choice, "(exact, else grid, else none)",
+                                               "The true score. With none, the denoising loss stands in."}),
+             within(256, 1e6, {"samples", count, "8192", "Draws of pₜ at each time."}),
+             within(8, 10000, {"times", count, "192", "Intervals of the integrals, denser near 0."}),
+             within(2, most_particles,
+                    {"points", count, "(as for `[measure]`)", "The particles in each transport problem."}),
+             within(2, 1000, {"repeats", count, "8", "As for `[measure]`."})}),
+        cnp_section(),
         section("output", "What snapshots hold.",
                 {within(1, most_particles,
                         {"particles", count, "(all)",

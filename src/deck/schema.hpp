@@ -6,7 +6,24 @@
 
 namespace driftback {
 
-enum class KeyType { flag, count, number, numbers, choice, choices, text, texts, path };
+enum class KeyType {
+    flag,
+    count,
+    number,
+    numbers,
+    bounds,  // numbers that may be infinite
+    choice,
+    choices,
+    number_or_choice,
+    numbers_or_choice,
+    nested_choices,
+    text,
+    texts,
+    path,
+    formula,
+    formulas,
+    named_formulas,  // a table whose keys the user chooses
+};
 
 /// A key of the deck. Validation, the resolved deck and the reference page all come from this.
 struct Key {
@@ -18,8 +35,8 @@ struct Key {
     double most = std::numeric_limits<double>::infinity();
     bool open = false;  // whether the bounds themselves are excluded
     std::vector<std::string> choices = {};
-    std::vector<std::string> kinds =
-        {};  // the values of its section's `kind` that it applies to; none means all
+    /// The values that it applies to, of its section's `kind`, `sampler` or `tasks`. None means all.
+    std::vector<std::string> kinds = {};
 
     bool required() const { return fallback == "required"; }
     bool has_fixed_default() const { return !fallback.empty() && !required() && fallback[0] != '('; }

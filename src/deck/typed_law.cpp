@@ -11,15 +11,6 @@
 namespace driftback {
 namespace {
 
-using Shape = std::vector<Count>;
-
-[[noreturn]] void wrong_shape(const Deck& deck, const std::string& key, const Array& array,
-                              const std::string& wanted) {
-    const std::string found =
-        array.shape.empty() ? "one number" : fmt::format("{} numbers", fmt::join(array.shape, " × "));
-    deck.fail(key, fmt::format("has {}, but needs {}", found, wanted));
-}
-
 int checked_dimension(const Deck& deck, const std::string& key, Count dimension) {
     if (dimension > max_dimension)
         deck.fail(key, fmt::format("has {} components; the limit is {}", dimension, max_dimension));
@@ -111,7 +102,7 @@ Mixture read_gaussian(const Deck& deck, const std::string& section) {
     }
     const Array matrix = deck.numbers(key);
     if (matrix.shape != Shape{d, d} && (d > 1 || matrix.values.size() > 1)) {
-        wrong_shape(deck, key, matrix, fmt::format("{0} × {0} to match the mean", d));
+        deck.wrong_shape(key, fmt::format("{0} × {0} to match the mean", d));
     }
     set_covariances(deck, key, rows_of(matrix.values, d), law);
     return law;
@@ -123,8 +114,7 @@ void read_mixture_shapes(const Deck& deck, const std::string& section, Mixture& 
     if (const std::string key = section + ".covariances"; !has_std(deck, section, key)) {
         const Array matrices = deck.numbers(key);
         if (matrices.shape != Shape{modes, d, d} && (d > 1 || matrices.shape != Shape{modes})) {
-            wrong_shape(deck, key, matrices,
-                        fmt::format("{} × {} × {}: a matrix for each mode", modes, d, d));
+            deck.wrong_shape(key, fmt::format("{} × {} × {}: a matrix for each mode", modes, d, d));
         }
         return set_covariances(deck, key, rows_of(matrices.values, d), law);
     }
@@ -136,8 +126,7 @@ void read_mixture_shapes(const Deck& deck, const std::string& section, Mixture& 
     } else if (given.shape.empty() || given.shape == Shape{modes}) {
         for (const double deviation : given.values) deviations.insert(deviations.end(), d, deviation);
     } else {
-        wrong_shape(deck, key, given,
-                    fmt::format("one number, {0} (one for each mode) or {0} × {1}", modes, d));
+        deck.wrong_shape(key, fmt::format("one number, {0} (one for each mode) or {0} × {1}", modes, d));
     }
     law.variances = squares(deck, key, deviations, d);
 }
@@ -167,15 +156,14 @@ Mixture simplified(const Mixture& law) {
 Mixture read_mixture(Deck& deck, const std::string& section) {
     const Array means = deck.numbers(section + ".means");
     if (means.shape.empty() || means.shape.size() > 2)
-        wrong_shape(deck, section + ".means", means, "a row for each mode");
+        deck.wrong_shape(section + ".means", "a row for each mode");
     const int d = checked_dimension(deck, section + ".means", means.shape.size() == 2 ? means.shape[1] : 1);
     const Count modes = means.shape[0];
 
     const std::string key = section + ".weights";
     deck.settle(key, {Value::List(modes, Value{1.0})});
     const Array weights = deck.numbers(key);
-    if (weights.shape != Shape{modes})
-        wrong_shape(deck, key, weights, fmt::format("{}, one for each mode", modes));
+    if (weights.shape != Shape{modes}) deck.wrong_shape(key, fmt::format("{}, one for each mode", modes));
     if (std::ranges::max(weights.values) == 0) deck.fail(key, "are all zero");
 
     Mixture law{weights.values, rows_of(means.values, d), Points(0, d), Points(0, d)};
@@ -189,7 +177,7 @@ std::vector<double> per_component(const Deck& deck, const std::string& key, int 
     const Array array = deck.numbers(key);
     if (array.shape.empty()) return std::vector<double>(dimension, array.values[0]);
     if (array.shape != Shape{dimension}) {
-        wrong_shape(deck, key, array, fmt::format("one number or a list of {}, the dimension", dimension));
+        deck.wrong_shape(key, fmt::format("one number or a list of {}, the dimension", dimension));
     }
     return array.values;
 }

@@ -1,60 +1,55 @@
 #pragma once
 
-#include <compare>
 #include <memory>
 #include <optional>
-#include <vector>
+#include <string>
 
-#include "core/field.hpp"
-#include "core/streams.hpp"
-#include "model/preset.hpp"
-#include "score/score.hpp"
+#include "dynamics/routines.hpp"
 
 namespace driftback {
 
-/// A run of an SDE through `times`: forward, or with a score backward by Anderson's reversal,
-///     dX = [f − ½ (1 + η²) g² s] dt + η g dW̄.
-struct Dynamics {
-    Preset sde;
-    int dimension = 1;
-    std::vector<double> times;
-    Stream noise;
-    std::optional<Score> score;
-    double eta = 1;
+/// The arrays of an ensemble in a State. Those that its dynamics do not need are null.
+struct Particles {
+    Field* position = nullptr;
+    Field* memory = nullptr;
+    Field* exit_step = nullptr;
 
-    int steps() const { return static_cast<int>(times.size()) - 1; }
-    /// Roughly the arithmetic operations of one step of one particle.
-    double cost() const { return 50.0 * dimension + (score ? score->cost() : 0); }
+    /// Those that go with the positions `name`. Any that are missing are made, with no values yet.
+    static Particles in(State& state, const std::string& name, const Dynamics& dynamics);
 };
 
-/// A particle that stopped being finite. Steps count from 1.
-struct Divergence {
-    Count step;
-    Count id;
-
-    auto operator<=>(const Divergence&) const = default;
-};
-
+/// Takes ensembles through `dynamics`, which must outlive it. Steps are those of its times under any
+/// coupling.
 class Integrator {
 public:
-    virtual ~Integrator() = default;
+    Integrator(const Dynamics& dynamics, Scalar precision, Coupling coupling = Coupling::none);
 
-    /// The most steps for one call of `advance`. It bounds the tables of time-dependent terms, and the time
-    /// that one block takes.
-    virtual int window() const = 0;
+    int window() const { return step_->window(); }
+    Count full_load() const { return step_->full_load(); }
 
-    /// The fewest particles that keep every thread busy.
-    virtual Count full_load() const = 0;
+    /// Turns drawn positions into particles: inside the walls, with nothing gathered yet.
+    void start(Particles particles, IdRange ids) const;
 
-    /// Takes the particles `ids` from times[from] to times[to]. The bits do not depend on how ids and steps
-    /// are cut into calls. Returns the earliest divergence, if any; the positions are then of no use.
-    virtual std::optional<Divergence> advance(Field& position, IdRange ids, int from, int to) = 0;
+    /// See Engine::run.
+    std::optional<Divergence> advance(Particles particles, IdRange ids, int from, int to);
+
+    /// The same for any number of steps, with an error for a divergence or a request to stop. `what` is for
+    /// the message.
+    void run_through(Particles particles, IdRange ids, int from, int to, const std::string& what);
+
+    /// A row for each of `ids`, which are at `step`: the position, and then the observables.
+    Field observe(Particles particles, IdRange ids, int step);
+
+    /// Where the step that diverged evaluated formulas: a row with the position, the accumulators and the
+    /// time for each point. `from` is where the call of `advance` started.
+    Points sites_of(Particles particles, Divergence divergence, int from);
+
+private:
+    const Dynamics& dynamics_;
+    Scalar precision_;
+    Coupling coupling_;
+    std::unique_ptr<Engine> step_;
+    std::unique_ptr<Engine> observe_;
 };
-
-/// Euler–Maruyama, with coefficients taken where each step starts. `dynamics` must outlive it.
-std::unique_ptr<Integrator> make_euler(const Dynamics& dynamics, Scalar precision);
-
-/// The standard deviation that those steps end with, over the true one, if the data are N(0, variance).
-double euler_spread_ratio(const Dynamics& dynamics, double variance);
 
 }  // namespace driftback

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -12,9 +11,6 @@
 namespace driftback {
 
 inline constexpr Count checkpoint_format = 1;
-
-/// Every array that a run holds, by name.
-using State = std::map<std::string, Field>;
 
 struct StoredField {
     std::string name;

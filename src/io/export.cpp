@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <iterator>
 
 #include "io/snapshot.hpp"
 
 namespace driftback {
-namespace {
 
-/// A name stays text in a spreadsheet: one that could start a formula gets an apostrophe.
 std::string header_cell(const std::string& name) {
     std::string text = name.find_first_of("=+-@\t\r") == 0 ? "'" + name : name;
     if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
@@ -18,22 +17,27 @@ std::string header_cell(const std::string& name) {
     return cell + '"';
 }
 
-}  // namespace
-
 Count export_csv(const Path& snapshot, const Path& table, Count most_rows) {
     const SnapshotReader reader(snapshot);
     const Count rows = std::min(reader.particles(), most_rows);
     const std::size_t d = reader.names().size();
+    const std::string extra = reader.extra_name();
     write_whole(table, [&](std::ostream& out) {
-        for (std::size_t c = 0; c < d; ++c) out << header_cell(reader.names()[c]) << (c + 1 < d ? ',' : '\n');
+        for (std::size_t c = 0; c < d; ++c) out << (c > 0 ? "," : "") << header_cell(reader.names()[c]);
+        out << (extra.empty() ? "" : ",") << extra << "\n";
         for_pieces({0, rows}, piece_rows(reader.dimension()), [&](IdRange piece) {
             if (!out) return;
             const Points points = reader.read(piece);
+            const Points extras = extra.empty() ? Points() : reader.extra(piece);
             fmt::memory_buffer text;
             for (std::size_t k = 0; k < points.values.size(); ++k) {
                 with_real(reader.type(), [&]<class Real>(Real) {
                     fmt::format_to(std::back_inserter(text), "{}", static_cast<Real>(points.values[k]));
                 });
+                if (!extra.empty() && (k + 1) % d == 0) {
+                    const double value = extras.values[k / d];
+                    text.append(std::isnan(value) ? "," : fmt::format(",{}", value));
+                }
                 text.push_back((k + 1) % d == 0 ? '\n' : ',');
             }
             out.write(text.data(), std::ssize(text));

@@ -8,4 +8,7 @@ namespace driftback {
 /// many.
 Count export_csv(const Path& snapshot, const Path& table, Count most_rows);
 
+/// A name stays text in a spreadsheet: one that could start a formula gets an apostrophe.
+std::string header_cell(const std::string& name);
+
 }  // namespace driftback

@@ -1,50 +1,29 @@
 #include "io/snapshot.hpp"
 
 #include <fmt/core.h>
-#include <hdf5_hl.h>
 
+#include <cmath>
 #include <utility>
 
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
+#include "io/detail/dimensions.hpp"
 #include "io/detail/manifest.hpp"
 #include "io/detail/parallel_file.hpp"
 
 namespace driftback {
 namespace {
 
-/// netCDF's mark for a dimension with no coordinate. A real one would cost xarray 16 bytes a particle to
-/// open.
-h5::Id particle_dimension(hid_t file, hsize_t particles) {
-    const h5::Id properties(H5Pcreate(H5P_DATASET_CREATE));
-    h5::check(H5Pset_obj_track_times(properties, false));
-    const h5::Id space(H5Screate_simple(1, &particles, nullptr));
-    h5::Id scale(H5Dcreate2(file, "particle", H5T_IEEE_F32BE, space, H5P_DEFAULT, properties, H5P_DEFAULT));
-    const std::string mark =
-        fmt::format("This is a netCDF dimension but not a netCDF variable.{:10d}", particles);
-    h5::check(H5DSset_scale(scale, mark.c_str()));
-    return scale;
-}
-
 void outline(hid_t file, const Provenance& run, const Snapshot& snapshot, Scalar type, hsize_t particles) {
-    h5::set_attribute(file, "format", snapshot_format);
-    h5::set_attribute(file, "version", run.version);
-    h5::set_attribute(file, "stage", snapshot.stage);
+    h5::describe(file, snapshot_format, run, snapshot.stage);
     h5::set_attribute(file, "step", snapshot.step);
     h5::set_attribute(file, "particles", snapshot.position.total());
-    h5::set_attribute(file, "deck", run.deck);
 
-    const h5::Id time = h5::create_dataset(file, "time", H5T_NATIVE_DOUBLE, {1});
-    h5::check(H5Dwrite(time, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, &snapshot.time));
-    h5::check(H5DSset_scale(time, "time"));
-    const h5::Id particle = particle_dimension(file, particles);
-    const h5::Id component = h5::write_strings(file, "component", run.names);
-    h5::check(H5DSset_scale(component, "component"));
-    const h5::Id position =
-        h5::create_dataset(file, "position", h5::type_of(type), {1, particles, run.names.size()});
-    h5::check(H5DSattach_scale(position, time, 0));
-    h5::check(H5DSattach_scale(position, particle, 1));
-    h5::check(H5DSattach_scale(position, component, 2));
+    const h5::Id time = h5::dimension_of(file, "time", std::vector{snapshot.time});
+    const h5::Id particle = h5::bare_dimension(file, "particle", particles);
+    const h5::Id component = h5::dimension_of(file, "component", run.names);
+    h5::variable_over(file, "position", h5::type_of(type), {time, particle, component});
+    if (snapshot.extra) h5::variable_over(file, snapshot.extra->name, H5T_NATIVE_DOUBLE, {time, particle});
 }
 
 InputError unreadable(const Path& path, const std::string& cause) {
@@ -61,10 +40,15 @@ void write_snapshot(const Communicator& comm, const Path& path, const Provenance
                     const Snapshot& snapshot, Count particles) {
     const Field& position = snapshot.position;
     const Scalar type = stored_type(position.type(), run.units);
-    const auto fill = [&](std::size_t, hid_t dataset) {
+    const auto fill = [&](std::size_t index, hid_t dataset) {
         for_pieces(position.owned().overlap({0, particles}), piece_rows(position.width()),
                    [&](IdRange piece) {
                        check_stop();
+                       if (index == 1) {
+                           Points extra = snapshot.extra->values.points(piece);
+                           for (double& value : extra.values) value = snapshot.extra->shown(value);
+                           return h5::write_rows(dataset, piece, Scalar::float64, extra.values.data());
+                       }
                        Points points = position.points(piece);
                        run.units.to_user(points);
                        if (type == Scalar::float64)
@@ -73,9 +57,21 @@ void write_snapshot(const Communicator& comm, const Path& path, const Provenance
                                       std::vector<float>(points.values.begin(), points.values.end()).data());
                    });
     };
+    std::vector<std::string> datasets = {"position"};
+    if (snapshot.extra) datasets.push_back(snapshot.extra->name);
     h5::write_in_parallel(
-        comm, path, [&](hid_t file) { outline(file, run, snapshot, type, particles); }, {"position"}, fill);
+        comm, path, [&](hid_t file) { outline(file, run, snapshot, type, particles); }, datasets, fill);
     comm.on_root([&] { publish(path); });
+}
+
+std::string deck_in(const Path& path) {
+    try {
+        const h5::Id file = h5::open_to_read(path);
+        h5::require_format(file, path, snapshot_format);
+        return h5::text_attribute(file, "deck").value_or("");
+    } catch (const h5::Failure& failure) {
+        throw unreadable(path, failure.what());
+    }
 }
 
 struct SnapshotReader::Handles {
@@ -91,15 +87,16 @@ SnapshotReader::SnapshotReader(const Path& path) : path_(path) {
         if (h5::has_manifest(file)) {
             const Manifest manifest = h5::read_manifest(file, path);
             if (manifest.points.empty())
-                throw InputError(path.string() + ": this checkpoint holds no particles yet");
+                throw InputError(path.string() + ": this checkpoint holds no particles");
             dataset = manifest.points;
             names_ = manifest.run.names;
-            deck_ = manifest.run.deck;
             units_ = manifest.run.units;
         } else {
             h5::require_format(file, path, snapshot_format);
+            if (H5Lexists(file, "position", H5P_DEFAULT) == 0)
+                throw InputError(path.lexically_normal().string() +
+                                 " holds no particles, so it is not an ensemble's snapshot");
             names_ = h5::read_strings(file, "component");
-            deck_ = h5::text_attribute(file, "deck").value_or("");
         }
         h5::Id position = h5::open_dataset(file, dataset);
         const std::vector<hsize_t> shape = h5::shape_of(position);
@@ -116,6 +113,18 @@ SnapshotReader::SnapshotReader(const Path& path) : path_(path) {
 
 SnapshotReader::~SnapshotReader() = default;
 
+double SnapshotReader::time() const {
+    double time = 0;
+    try {
+        const h5::Id dataset = h5::open_dataset(handles_->file, "time");
+        if (h5::shape_of(dataset) != std::vector<hsize_t>{1}) throw h5::Failure("`time` has the wrong shape");
+        h5::check(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, &time));
+    } catch (const h5::Failure& failure) {
+        throw unreadable(path_, failure.what());
+    }
+    return time;
+}
+
 Points SnapshotReader::read(IdRange rows) const {
     Points points(rows.count, dimension());
     try {
@@ -125,6 +134,24 @@ Points SnapshotReader::read(IdRange rows) const {
     }
     if (units_) units_->to_user(points);
     return points;
+}
+
+std::string SnapshotReader::extra_name() const {
+    for (const char* name : {"exit_time", "log_likelihood"}) {
+        if (H5Lexists(handles_->file, name, H5P_DEFAULT) > 0) return name;
+    }
+    return "";
+}
+
+Points SnapshotReader::extra(IdRange rows) const {
+    Points column(rows.count, 1);
+    try {
+        h5::read_rows(h5::open_dataset(handles_->file, extra_name()), rows, Scalar::float64,
+                      column.values.data());
+    } catch (const h5::Failure& failure) {
+        throw unreadable(path_, failure.what());
+    }
+    return column;
 }
 
 }  // namespace driftback

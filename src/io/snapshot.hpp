@@ -7,27 +7,27 @@
 
 #include "core/field.hpp"
 #include "io/files.hpp"
-#include "model/units.hpp"
+#include "io/provenance.hpp"
 #include "parallel/communicator.hpp"
 
 namespace driftback {
 
 inline constexpr Count snapshot_format = 1;
 
-/// What every file of a run says about the run.
-struct Provenance {
-    std::string version;
-    std::string deck;
-    std::vector<std::string> names;
-    Units units;
-};
-
 struct Snapshot {
+    /// One more number for each particle, which is written as `shown` makes it.
+    struct Extra {
+        std::string name;
+        const Field& values;
+        std::function<double(double)> shown = std::identity();
+    };
+
     std::string stage;
     int index;
     Count step;
     double time;
     const Field& position;
+    std::optional<Extra> extra = {};
 };
 
 /// The precision in which positions are stored: the run's, unless the user's units need more.
@@ -36,6 +36,9 @@ Scalar stored_type(Scalar precision, const Units& units);
 /// Writes the first `particles` positions in the user's units. Collective.
 void write_snapshot(const Communicator& comm, const Path& path, const Provenance& run,
                     const Snapshot& snapshot, Count particles);
+
+/// The resolved deck that a snapshot of any kind records.
+std::string deck_in(const Path& path);
 
 /// Reads the positions in a snapshot or a checkpoint on one rank. Every failure is an InputError.
 class SnapshotReader {
@@ -47,9 +50,13 @@ public:
     Count particles() const { return particles_; }
     Scalar type() const { return type_; }
     int dimension() const { return static_cast<int>(names_.size()); }
-    const std::string& deck() const { return deck_; }
+    /// Of a snapshot.
+    double time() const;
     /// In the user's units.
     Points read(IdRange rows) const;
+    /// The name of its `Snapshot::Extra`, or nothing.
+    std::string extra_name() const;
+    Points extra(IdRange rows) const;
 
 private:
     struct Handles;
@@ -57,7 +64,6 @@ private:
     Path path_;
     std::unique_ptr<Handles> handles_;
     std::vector<std::string> names_;
-    std::string deck_;
     std::optional<Units> units_;  // a checkpoint is in those of the SDE
     Count particles_ = 0;
     Scalar type_ = Scalar::float64;

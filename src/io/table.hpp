@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/points.hpp"
@@ -17,6 +19,9 @@ struct TableRequest {
     std::vector<std::string> columns;  // none means every column of numbers
     std::string weights;               // a column, or empty
     bool decimal_comma = false;        // settles cells such as 1,234
+    std::optional<IdRange> rows = {};  // of a snapshot, only these
+    std::string labels = {};           // a column that names each row's group, or empty
+    bool lenient = false;              // a file may lack the weights and the labels
 };
 
 struct Table {
@@ -24,11 +29,21 @@ struct Table {
     std::vector<std::string> left_out;  // if the request named no columns
     Cloud cloud;
     Count skipped = 0;  // rows with a missing value
+    bool named = true;  // or else the names are the default ones
+    bool weighted = false;
+    std::vector<int> groups = {};          // of each row, if there are labels
+    std::vector<std::string> labels = {};  // of each group, in the order in which they first occur
 };
 
 /// Reads delimited text, NumPy's .npy, or a snapshot of ours. Throws an InputError that names the place and
 /// the cause.
 Table read_table(const TableRequest& request);
+
+/// Whether it would be read as a snapshot or a checkpoint.
+bool is_snapshot(const Path& path);
+
+/// What the spellings of a label share: Jan, Jan. and JAN, or 7, 07 and 7.0. A table has one spelling.
+std::string plain_label(std::string_view label);
 
 /// x, y, z up to three dimensions, and x1, x2, … above.
 std::vector<std::string> default_names(int dimension);

@@ -7,12 +7,6 @@
 
 namespace driftback {
 
-Points Comparison::gather(IdRange ids, int root) const {
-    Points all(0, dimension());
-    all.values = comm.concatenate(position.points(ids.overlap(position.owned())).values, root);
-    return all;
-}
-
 Points Comparison::draw_reference(IdRange ids) const {
     Points points = draw(reference, {seed, Purpose::measure_data}, ids);
     units.to_user(points);
@@ -33,7 +27,8 @@ Trials run_trials(const Comparison& comparison, TrialPlan plan,
         const int index = first + my_group;
         Trial trial{group, {index * plan.points, plan.points}, index, index >= plan.measured, {}};
         for (int other = first; other < std::min(first + groups, plan.measured); ++other) {
-            Points sample = comparison.gather({other % disjoint * plan.points, plan.points}, other - first);
+            Points sample = gather_rows(comm, comparison.position,
+                                        {other % disjoint * plan.points, plan.points}, other - first);
             if (other == index) trial.sample = std::move(sample);
         }
         comm.together([&] {
@@ -51,12 +46,6 @@ Trials run_trials(const Comparison& comparison, TrialPlan plan,
     }
     comm.reduce(std::span(results.values), MPI_SUM);  // exact: all terms but one are zero
     return {results.slice({0, plan.measured}), results.slice({plan.measured, plan.floors})};
-}
-
-std::vector<double> column_of(const Points& rows, int column) {
-    std::vector<double> values(rows.size());
-    for (Count i = 0; i < rows.size(); ++i) values[i] = rows[i][column];
-    return values;
 }
 
 }  // namespace driftback

@@ -7,7 +7,7 @@
 #include "core/field.hpp"
 #include "model/mixture.hpp"
 #include "model/units.hpp"
-#include "parallel/communicator.hpp"
+#include "parallel/gather.hpp"
 
 namespace driftback {
 
@@ -28,8 +28,6 @@ struct Comparison {
     bool held_out() const { return &reference != &law; }
     int dimension() const { return position.width(); }
 
-    /// Particles of any ranks, as they are stored, on `root` or on every rank.
-    Points gather(IdRange ids, int root = Communicator::everyone) const;
     /// Draws of the reference, in `units`.
     Points draw_reference(IdRange ids) const;
 };
@@ -59,7 +57,5 @@ struct TrialPlan {
 /// Shares the trials among groups of ranks.
 Trials run_trials(const Comparison& comparison, TrialPlan plan,
                   const std::function<std::vector<double>(Trial&)>& statistic);
-
-std::vector<double> column_of(const Points& rows, int column);
 
 }  // namespace driftback

@@ -19,7 +19,7 @@ Estimate copied_share(const Comparison& comparison, double blur) {
     const Count affordable = d <= 4 ? 16384 : Count{2'000'000'000} / (comparison.law.modes() * d);
     const Count points =
         std::min(comparison.particles(), std::clamp<Count>(affordable, 256, std::min(16384, (1 << 22) / d)));
-    const Points sample = comparison.gather({0, points});
+    const Points sample = gather_rows(comparison.comm, comparison.position, {0, points});
     const KdTree rows(comparison.law.means, 16);
     const auto rows_near = [&](const double* x, std::size_t wanted) {
         std::array<Shortlist::Entry, 2> entries{};
@@ -44,11 +44,11 @@ Estimate copied_share(const Comparison& comparison, double blur) {
     hits.values = comparison.comm.concatenate(hits.values);
     if (points < 16) return Estimate::withheld("it takes at least 16 particles");
 
-    const Estimate near = mean_of(column_of(hits, 0));
+    const Estimate near = mean_of(hits.columns(0, 1));
     const Estimate chance =
-        std::ranges::max(mean_of(column_of(hits, 1)), mean_of(column_of(hits, 2)), {}, &Estimate::value);
+        std::ranges::max(mean_of(hits.columns(1, 1)), mean_of(hits.columns(2, 1)), {}, &Estimate::value);
     if (chance.value > 0.95)
-        return Estimate::withheld("the rows lie closer together than the noise of the last step");
+        return Estimate::withheld("the rows lie closer together than the last step can tell apart");
     const double share = std::max(0.0, (near.value - chance.value) / (1 - chance.value));
     return {share, std::hypot(near.error, (1 - share) * chance.error) / (1 - chance.value), {}};
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "core/ids.hpp"
+#include "transport/transport.hpp"
 
 namespace driftback {
 
@@ -14,6 +14,7 @@ struct Estimate {
     double value = 0;
     double error = 0;
     std::string reason;
+    std::optional<double> step_error = {};
 
     static Estimate withheld(std::string why) { return {0, 0, std::move(why)}; }
     bool exists() const { return reason.empty(); }
@@ -30,7 +31,8 @@ struct Distance {
     Estimate estimate;
     Estimate floor;
     Count points = 0;
-    std::optional<double> gap;  // the widest relative gap of the certificates
+    std::optional<double> gap;                // the widest relative gap of the certificates
+    std::optional<Certificate> bracket = {};  // if the clouds were lumped
 
     static Distance withheld(std::string why) { return {Estimate::withheld(std::move(why)), {}, 0, {}}; }
 };

@@ -1,6 +1,7 @@
 #include "measure/moments.hpp"
 
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -12,19 +13,37 @@
 namespace driftback {
 namespace {
 
+struct Sample {
+    const Field& position;
+    const Field* exit_step;
+};
+
+/// Moves the survivors among `range` to its front, and returns their number. With no exit steps all survive.
+Count pack_survivors(Points& rows, const Points& exit_steps, IdRange range) {
+    if (exit_steps.values.empty()) return range.count;
+    Count kept = 0;
+    for (Count i = range.first; i < range.end(); ++i) {
+        if (exit_steps.values[i] == 0)
+            std::memmove(rows[range.first + kept++], rows[i], rows.dimension * sizeof(double));
+    }
+    return kept;
+}
+
 /// Calls `visit(thread, rows)` for each owned bundle, as a matrix with a row for each particle.
 template <class Visit>
-void for_bundles(const Communicator& comm, const Field& position, const Visit& visit) {
+void for_bundles(const Communicator& comm, Sample sample, const Visit& visit) {
+    const Field& position = sample.position;
     const int d = position.width();
     const auto visit_piece = [&](IdRange piece) {
         check_stop();
-        const Points points = position.points(piece);
+        Points points = position.points(piece);
+        const Points exits = sample.exit_step != nullptr ? sample.exit_step->points(piece) : Points();
         for_thread_parts("moments", ceil_div(piece.count, bundle_size), [&](int thread, IdRange bundles) {
             Eigen::MatrixXd rows;  // aligned the same way for every bundle, so its sums have one order
             for (Count b = bundles.first; b < bundles.end(); ++b) {
                 const IdRange ids = IdRange{b * bundle_size, bundle_size}.overlap({0, piece.count});
-                rows = Eigen::Map<const RowMatrix>(points[ids.first], ids.count, d);
-                visit(thread, rows);
+                rows = Eigen::Map<const RowMatrix>(points[ids.first], pack_survivors(points, exits, ids), d);
+                if (rows.rows() > 0) visit(thread, rows);
             }
         });
     };
@@ -35,10 +54,10 @@ void for_bundles(const Communicator& comm, const Field& position, const Visit& v
 
 /// The sums of `add(sums, rows)` over all bundles of all ranks.
 template <class Add>
-ExactSums sum_bundles(const Communicator& comm, const Field& position, Count size, const Add& add) {
+ExactSums sum_bundles(const Communicator& comm, Sample sample, Count size, const Add& add) {
     std::vector<ExactSums> sums(host_threads(),
                                 ExactSums(size + 8));  // the spare keeps threads' cache lines apart
-    for_bundles(comm, position, [&](int thread, Eigen::MatrixXd& rows) { add(sums[thread], rows); });
+    for_bundles(comm, sample, [&](int thread, Eigen::MatrixXd& rows) { add(sums[thread], rows); });
     for (std::size_t thread = 1; thread < sums.size(); ++thread) sums[0].merge(sums[thread]);
     sums[0].reduce(comm);
     return std::move(sums[0]);
@@ -46,11 +65,11 @@ ExactSums sum_bundles(const Communicator& comm, const Field& position, Count siz
 
 /// Each column's midrange, and a power of two above its half range. They bring every term of the sums to
 /// order 1.
-Units bounding_units(const Communicator& comm, const Field& position) {
-    const int d = position.width();
+Units bounding_units(const Communicator& comm, Sample sample) {
+    const int d = sample.position.width();
     Points extremes(host_threads(), 2 * d + 8);  // the greatest x, then the greatest −x
     std::ranges::fill(extremes.values, -std::numeric_limits<double>::infinity());
-    for_bundles(comm, position, [&](int thread, const Eigen::MatrixXd& rows) {
+    for_bundles(comm, sample, [&](int thread, const Eigen::MatrixXd& rows) {
         for (int c = 0; c < d; ++c) {
             extremes[thread][c] = std::max(extremes[thread][c], rows.col(c).maxCoeff());
             extremes[thread][d + c] = std::max(extremes[thread][d + c], -rows.col(c).minCoeff());
@@ -113,19 +132,21 @@ Moments Moments::in(const Units& units) && {
     return std::move(*this);
 }
 
-Moments ensemble_moments(const Communicator& comm, const Field& position) {
+Moments ensemble_moments(const Communicator& comm, const Field& position, const Field* exit_step) {
     const int d = position.width();
-    const auto n = static_cast<double>(position.total());
-    Units units = bounding_units(comm, position);
-    const ExactSums first = sum_bundles(comm, position, d, [&](ExactSums& sums, Eigen::MatrixXd& rows) {
+    const Sample sample{position, exit_step};
+    Units units = bounding_units(comm, sample);
+    const ExactSums first = sum_bundles(comm, sample, d + 1, [&](ExactSums& sums, Eigen::MatrixXd& rows) {
         normalise(rows, units);
+        sums.add(d, static_cast<double>(rows.rows()));
         for (int c = 0; c < d; ++c) sums.add(c, rows.col(c).sum());
     });
+    const double n = first[d];
     for (int c = 0; c < d; ++c) units.shift[c] += units.scale[c] * (first[c] / n);
 
     const Count pairs = Count{d} * (d + 1) / 2;
     const ExactSums higher =
-        sum_bundles(comm, position, 2 * pairs, [&](ExactSums& sums, Eigen::MatrixXd& rows) {
+        sum_bundles(comm, sample, 2 * pairs, [&](ExactSums& sums, Eigen::MatrixXd& rows) {
             normalise(rows, units);
             add_products(rows, sums, 0);
             rows = rows.array().square();

@@ -19,8 +19,9 @@ struct Moments {
     Moments in(const Units& units) &&;
 };
 
-/// The same bits for any number of ranks and threads. Collective.
-Moments ensemble_moments(const Communicator& comm, const Field& position);
+/// Of the particles whose `exit_step` is 0, of which there must be some, or else of all. The same bits for
+/// any number of ranks and threads. Collective.
+Moments ensemble_moments(const Communicator& comm, const Field& position, const Field* exit_step = nullptr);
 
 Moments moments_of(const Points& sample);
 Moments moments_of(const Mixture& law);

@@ -8,6 +8,7 @@
 
 #include "core/backend.hpp"
 #include "measure/algebra.hpp"
+#include "measure/whole_ensemble.hpp"
 #include "model/draw.hpp"
 
 namespace driftback {
@@ -35,8 +36,8 @@ double line_distance(std::span<double> a, std::span<double> b, Cost cost) {
 
 /// The mean over trials. Those that reuse particles are not independent, and the error allows for it.
 Distance summarise(const Comparison& comparison, const Trials& trials, Count points) {
-    const std::vector<double> measured = column_of(trials.measured, 0);
-    const std::vector<double> floors = column_of(trials.floor, 0);
+    const std::vector<double> measured = trials.measured.columns(0, 1);
+    const std::vector<double> floors = trials.floor.columns(0, 1);
     Distance distance{mean_of(measured), mean_of(floors), points, {}};
     const Count disjoint = comparison.particles() / points;
     if (disjoint < comparison.repeats) {
@@ -72,7 +73,7 @@ Distance whole_line(const Comparison& comparison, Cost cost) {
         batch_values.insert(batch_values.end(), trials.measured[part] + 1, trials.measured[part + 1]);
     }
     // Between separated modes the spread falls more slowly, and then the floor's own spread is the guide.
-    const std::vector<double> floors = column_of(trials.floor, 0);
+    const std::vector<double> floors = trials.floor.columns(0, 1);
     const double error = std::max(mean_of(batch_values).error, deviation_of(floors) / std::sqrt(parts));
     return {{sum / parts, error, {}}, mean_of(floors), points, 0.0};
 }
@@ -96,7 +97,10 @@ Distance sampled_wasserstein(const Comparison& comparison, Cost cost, Count poin
     if (comparison.particles() < fewest_particles) return Distance::withheld(too_few);
     if (comparison.dimension() == 1 && points >= comparison.particles()) return whole_line(comparison, cost);
 
-    points = std::min({points, comparison.particles(), max_sorted_points});
+    points = std::min(points, comparison.particles());
+    if (comparison.dimension() > 1 && points > most_exact_points)
+        return lumped_wasserstein(comparison, cost, points);
+    points = std::min(points, max_sorted_points);
     const int repeats = comparison.repeats;
     const Trials trials = run_trials(comparison, {points, repeats, repeats, 2}, [&](Trial& trial) {
         Points data = comparison.draw_reference(trial.ids);
@@ -107,8 +111,8 @@ Distance sampled_wasserstein(const Comparison& comparison, Cost cost, Count poin
         return std::vector{certificate.value(), certificate.gap()};
     });
     Distance distance = summarise(comparison, trials, points);
-    distance.gap = std::max(std::ranges::max(column_of(trials.measured, 1)),
-                            std::ranges::max(column_of(trials.floor, 1)));
+    distance.gap = std::max(std::ranges::max(trials.measured.columns(1, 1)),
+                            std::ranges::max(trials.floor.columns(1, 1)));
     return distance;
 }
 
@@ -125,8 +129,8 @@ double sliced_distance(const Points& a, const Points& b, std::uint64_t seed, int
     const Points along_b = scalar_products(b, units);
     std::vector<double> distances(count);
     for_each_threaded("slices", count, [&](Count k) {
-        std::vector<double> x = column_of(along_a, static_cast<int>(k));
-        std::vector<double> y = column_of(along_b, static_cast<int>(k));
+        std::vector<double> x = along_a.columns(static_cast<int>(k), 1);
+        std::vector<double> y = along_b.columns(static_cast<int>(k), 1);
         std::ranges::sort(x);
         std::ranges::sort(y);
         distances[k] = sorted_distance(x, y, Cost::squared_distance);

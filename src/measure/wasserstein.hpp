@@ -12,6 +12,9 @@ inline constexpr int unresolvable_dimension = 8;
 /// The most numbers in a sample on a line that one rank sorts.
 inline constexpr Count max_sorted_points = 1 << 23;
 
+/// Above one dimension, larger samples are lumped into cells.
+inline constexpr Count most_exact_points = 1 << 18;
+
 /// The sample size that the measure uses unless told otherwise: the whole ensemble on a line.
 Count default_points(Count particles, int dimension, int repeats);
 

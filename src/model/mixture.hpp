@@ -24,6 +24,12 @@ struct Mixture {
     /// Whether the law is a finite set of points.
     bool is_discrete() const;
 
+    /// The mean and the variance of each component.
+    std::vector<double> mean() const;
+    std::vector<double> variance() const;
+
+    /// One mode alone.
+    Mixture mode(Count index) const;
     /// The law of m X + √v ξ.
     Mixture noised(double m, double v) const;
 };

@@ -19,7 +19,7 @@ struct Units {
 
     void to_user(Points& points) const;
     void to_model(Points& points) const;
-    /// For a mixture whose covariances are diagonal.
+    /// For a mixture whose covariances are diagonal, or with one scale for all components.
     Mixture to_model(Mixture law) const;
 
     /// Whether positions in the user's units keep their detail in float32.

@@ -47,24 +47,56 @@ void Communicator::broadcast_bytes(void* data, Count bytes, int root) const {
     });
 }
 
+namespace {
+
+/// An MPI type for one item.type, while it lives.
+struct ItemType {
+    MPI_Datatype type{};
+
+    explicit ItemType(int bytes) {
+        MPI_Type_contiguous(bytes, MPI_BYTE, &type);
+        MPI_Type_commit(&type);
+    }
+    ItemType(const ItemType&) = delete;
+    ItemType& operator=(const ItemType&) = delete;
+    ~ItemType() { MPI_Type_free(&type); }
+};
+
+std::vector<int> offsets_of(const std::vector<int>& counts) {
+    std::vector<int> offsets(counts.size());
+    std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
+    return offsets;
+}
+
+}  // namespace
+
 void Communicator::gather_items(const void* mine, Count count, int item_bytes, int root,
                                 const std::function<void*(Count)>& allocate) const {
     const int my_count = static_cast<int>(count);
     std::vector<int> counts(size_);
     MPI_Allgather(&my_count, 1, MPI_INT, counts.data(), 1, MPI_INT, handle_);
-    std::vector<int> offsets(size_ + 1);
-    std::partial_sum(counts.begin(), counts.end(), offsets.begin() + 1);
-    void* all = root == everyone || root == rank_ ? allocate(offsets.back()) : nullptr;
+    const std::vector<int> offsets = offsets_of(counts);
+    void* all = root == everyone || root == rank_ ? allocate(offsets.back() + counts.back()) : nullptr;
 
-    MPI_Datatype item = MPI_DATATYPE_NULL;
-    MPI_Type_contiguous(item_bytes, MPI_BYTE, &item);
-    MPI_Type_commit(&item);
+    const ItemType item(item_bytes);
     if (root == everyone) {
-        MPI_Allgatherv(mine, my_count, item, all, counts.data(), offsets.data(), item, handle_);
+        MPI_Allgatherv(mine, my_count, item.type, all, counts.data(), offsets.data(), item.type, handle_);
     } else {
-        MPI_Gatherv(mine, my_count, item, all, counts.data(), offsets.data(), item, root, handle_);
+        MPI_Gatherv(mine, my_count, item.type, all, counts.data(), offsets.data(), item.type, root, handle_);
     }
-    MPI_Type_free(&item);
+}
+
+void Communicator::exchange(const void* out, const std::vector<int>& sent, void* in,
+                            const std::vector<int>& received, int item_bytes) const {
+    const ItemType item(item_bytes);
+    MPI_Alltoallv(out, sent.data(), offsets_of(sent).data(), item.type, in, received.data(),
+                  offsets_of(received).data(), item.type, handle_);
+}
+
+void Communicator::share(void* items, const std::vector<int>& counts, int item_bytes) const {
+    const ItemType item(item_bytes);
+    MPI_Allgatherv(MPI_IN_PLACE, 0, item.type, items, counts.data(), offsets_of(counts).data(), item.type,
+                   handle_);
 }
 
 void Communicator::together(const std::function<void()>& work) const {

@@ -72,6 +72,13 @@ public:
         return all;
     }
 
+    /// Items of `item_bytes` each. To each rank r go `sent[r]` of them, in rank order, and from it come
+    /// `received[r]`.
+    void exchange(const void* out, const std::vector<int>& sent, void* in, const std::vector<int>& received,
+                  int item_bytes) const;
+    /// Each rank r holds `counts[r]` of the items, in their place in rank order. Afterwards all hold all.
+    void share(void* items, const std::vector<int>& counts, int item_bytes) const;
+
     /// Runs work that does not communicate and may fail on some ranks only. If it does, every rank throws the
     /// error of the lowest one that failed.
     void together(const std::function<void()>& work) const;

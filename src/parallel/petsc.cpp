@@ -13,14 +13,20 @@ static_assert(std::is_same_v<PetscScalar, double>, "driftback needs a real, doub
 void petsc_check(PetscErrorCode code) {
     if (code == 0) return;
     const char* text = nullptr;
-    static_cast<void>(PetscErrorMessage(code, &text, nullptr));
-    throw RunError(fmt::format("PETSc failed: {}", text != nullptr ? text : "unknown error"));
+    char* detail = nullptr;
+    static_cast<void>(PetscErrorMessage(code, &text, &detail));
+    throw RunError(fmt::format("PETSc failed: {}. {}", text != nullptr ? text : "unknown error",
+                               detail != nullptr ? detail : ""));
 }
 
-void petsc_default(const char* option, const char* value) {
-    PetscBool given = PETSC_FALSE;
-    petsc_check(PetscOptionsHasName(nullptr, nullptr, option, &given));
-    if (given == PETSC_FALSE) petsc_check(PetscOptionsSetValue(nullptr, option, value));
+PetscErrorCode guarded(const std::function<void()>& work, std::exception_ptr* keep) {
+    try {
+        work();
+        return static_cast<PetscErrorCode>(0);
+    } catch (...) {
+        if (keep != nullptr) *keep = std::current_exception();
+        return PETSC_ERR_LIB;
+    }
 }
 
 }  // namespace driftback

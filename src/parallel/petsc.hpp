@@ -1,7 +1,10 @@
 #pragma once
 
-#include <petscksp.h>
+#include <petscdm.h>
+#include <petscts.h>
 
+#include <exception>
+#include <functional>
 #include <utility>
 
 namespace driftback {
@@ -31,9 +34,37 @@ private:
 
 using OwnedVec = PetscOwner<Vec, VecDestroy>;
 using OwnedMat = PetscOwner<Mat, MatDestroy>;
+using OwnedDm = PetscOwner<DM, DMDestroy>;
+using OwnedIs = PetscOwner<IS, ISDestroy>;
+using OwnedScatter = PetscOwner<VecScatter, VecScatterDestroy>;
+using OwnedOptions = PetscOwner<PetscOptions, PetscOptionsDestroy>;
+using OwnedTs = PetscOwner<TS, TSDestroy>;
 using OwnedKsp = PetscOwner<KSP, KSPDestroy>;
 
-/// Gives an option a value unless the user has, through PETSC_OPTIONS.
-void petsc_default(const char* option, const char* value);
+/// A vector's own entries, while it lives. Those of a null vector are null.
+template <class Number, PetscErrorCode (*Get)(Vec, Number**), PetscErrorCode (*Restore)(Vec, Number**)>
+class EntriesOf {
+public:
+    explicit EntriesOf(Vec vector) : vector_(vector) {
+        if (vector != nullptr) petsc_check(Get(vector, &data_));
+    }
+    EntriesOf(const EntriesOf&) = delete;
+    EntriesOf& operator=(const EntriesOf&) = delete;
+    ~EntriesOf() {
+        if (vector_ != nullptr) static_cast<void>(Restore(vector_, &data_));
+    }
+
+    Number* data() const { return data_; }
+
+private:
+    Vec vector_;
+    Number* data_ = nullptr;
+};
+
+using Entries = EntriesOf<double, VecGetArray, VecRestoreArray>;
+using ReadEntries = EntriesOf<const double, VecGetArrayRead, VecRestoreArrayRead>;
+
+/// Runs a callback's work, and turns an exception into an error code, since it cannot pass through C.
+PetscErrorCode guarded(const std::function<void()>& work, std::exception_ptr* keep = nullptr);
 
 }  // namespace driftback

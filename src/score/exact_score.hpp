@@ -3,16 +3,25 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
 #include <span>
 #include <vector>
 
 #include "core/workspace.hpp"
-#include "model/mixture.hpp"
-#include "model/preset.hpp"
 #include "score/detail/any_shape.hpp"
 #include "score/detail/shared_shape.hpp"
+#include "score/score.hpp"
 
 namespace driftback {
+namespace detail {
+
+template <class Real>
+DRIFTBACK_SWEEP void turn_sweep(Block block, const Real* axes, int down, int across, int d, Rows<Real> in,
+                                Rows<Real> out) {
+    for_lanes<Real>(block, [&](auto at) { multiply(at, axes, down, across, d, in, out); });
+}
+
+}  // namespace detail
 
 /// What a kernel needs to evaluate the exact score at each of a window of times.
 template <class Real>
@@ -21,98 +30,125 @@ struct ExactScoreSweep {
     Count modes = 0;
     bool shared_shape = false;
     const Real* log_weights = nullptr;
-    const Real* means = nullptr;
-    const Real* axes = nullptr;
-    Count axes_stride = 0;
+    const Real* frames = nullptr;  // the means, then any axes: once, or for each time
+    Count frame_per_time = 0;
+    Count axes_offset = 0;        // 0 for the coordinate axes
     const Real* terms = nullptr;  // for each time, m and then what the sweep for this shape needs
     Count terms_per_time = 0;
 
     /// s = ∇log p_t(x) at the window's time `index`.
     KOKKOS_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s,
                                     Rows<Real> work) const {
+        const int d = dimension;
         const Real* now = terms + index * terms_per_time;
-        if (shared_shape) {
-            const detail::SharedShape<Real> law{dimension, modes,   log_weights,        means,
-                                                now[0],    now + 1, now + 1 + dimension};
-            detail::shared_shape_score(block, law, x, s, work);
-        } else {
-            const detail::AnyShape<Real> law{dimension, modes, means, axes, axes_stride, now[0], now + 1};
-            detail::any_shape_score(block, law, x, s, work);
+        const Real* means = frames + index * frame_per_time;
+        const Real* axes = axes_offset == 0 ? nullptr : means + axes_offset;
+        if (!shared_shape) {
+            return detail::any_shape_score(
+                block, detail::AnyShape<Real>{d, modes, means, axes, now[0], now + 1}, x, s, work);
         }
+        const detail::SharedShape<Real> law{d, modes, log_weights, means, now[0], now + 1, now + 1 + d};
+        if (axes == nullptr) return detail::shared_shape_score(block, law, x, s, work);
+        detail::turn_sweep(block, axes, d, 1, d, x, s);
+        detail::shared_shape_score(block, law, s, work, work.from(d));
+        detail::turn_sweep(block, axes, 1, d, d, work, s);
     }
 };
 
-/// The score of a Gaussian mixture under a preset. It owns the device copies that its sweeps point into.
+/// The score of a Gaussian mixture. It owns the device copies that its sweeps point into.
 template <class Real>
 class ExactScore {
 public:
-    explicit ExactScore(const Mixture& law)
-        : law_(&law), shared_shape_(law.variances.size() == 1 && !law.rotated()) {
-        std::vector<double> log_weights = law.weights;
+    explicit ExactScore(ExactLaw law)
+        : law_(std::move(law)), d_(law_.data->dimension()), shared_shape_(law_.data->variances.size() == 1) {
+        std::vector<double> log_weights = law_.data->weights;
         for (double& weight : log_weights) weight = std::log2(weight);
-        Points means = law.means;
-        while (log_weights.size() % detail::small_tile != 0) {
-            log_weights.push_back(-std::numeric_limits<double>::infinity());
-            means.append(law.means[0]);
-        }
+        log_weights.resize(padded_modes(), -std::numeric_limits<double>::infinity());
         log_weights_ = to_device<Real>("log weights", log_weights);
-        means_ = to_device<Real>("means", means.values);
-        axes_ = to_device<Real>("axes", law.axes.values);
+        if (!law_.preset) return;
+        std::vector<double> frame;
+        append_frame(*law_.data, frame);
+        frames_ = to_device<Real>("means and axes", frame);
     }
 
     int work_rows() const {
-        return shared_shape_ ? detail::shared_shape_rows : detail::any_shape_rows(law_->dimension());
+        if (!shared_shape_) return detail::any_shape_rows(d_);
+        return detail::shared_shape_rows + (law_.rotated() ? d_ : 0);
     }
 
-    Count terms_per_time() const {
-        const Count d = law_->dimension();
-        return 1 + (shared_shape_ ? 2 * d : law_->modes() * (d + 1));
-    }
+    Count numbers_per_time() const { return terms_per_time() + frame_per_time(); }
 
     /// A sweep for these times, valid until the next call.
-    ExactScoreSweep<Real> at_times(const Preset& sde, std::span<const double> times) {
+    ExactScoreSweep<Real> at_times(std::span<const double> times) {
         std::vector<double> terms;
-        terms.reserve(times.size() * terms_per_time());
-        for (const double t : times) append_terms(sde.m(t), sde.v(t), terms);
+        std::vector<double> frames;
+        for (const double t : times) {
+            if (law_.preset) {
+                append_terms(*law_.data, law_.preset->m(t), law_.preset->v(t), terms);
+            } else {
+                const Mixture now = law_.at(t);
+                append_terms(now, 1, 0, terms);
+                append_frame(now, frames);
+            }
+        }
         terms_ = to_device<Real>("score terms", terms);
-        const Count d = law_->dimension();
-        return {law_->dimension(),
-                law_->modes(),
+        if (!law_.preset) frames_ = to_device<Real>("means and axes", frames);
+        return {d_,
+                law_.data->modes(),
                 shared_shape_,
                 log_weights_.data(),
-                means_.data(),
-                law_->rotated() ? axes_.data() : nullptr,
-                law_->variances.size() == 1 ? 0 : d * d,
+                frames_.data(),
+                frame_per_time(),
+                law_.rotated() ? padded_modes() * d_ : 0,
                 terms_.data(),
                 terms_per_time()};
     }
 
 private:
-    void append_terms(double m, double v, std::vector<double>& terms) const {
-        const int d = law_->dimension();
-        const auto precision = [&](Count mode, int c) {
-            return 1 / (m * m * law_->variances[law_->shape_of(mode)][c] + v);
-        };
+    Count padded_modes() const {
+        return ceil_div(law_.data->modes(), detail::small_tile) * detail::small_tile;
+    }
+    Count terms_per_time() const { return 1 + (shared_shape_ ? 2 * d_ : law_.data->modes() * (d_ + 1)); }
+    Count frame_per_time() const {
+        return law_.preset ? 0 : (padded_modes() + law_.data->variances.size() * d_) * d_;
+    }
+
+    /// Modes that share their axes have their means given along them.
+    void append_frame(const Mixture& law, std::vector<double>& frame) const {
+        for (Count k = 0; k < padded_modes(); ++k) {
+            const double* mean = law.means[k < law.modes() ? k : 0];
+            for (int c = 0; c < d_; ++c) {
+                frame.push_back(shared_shape_ && law.rotated()
+                                    ? std::inner_product(mean, mean + d_, law.axes[c], 0.0)
+                                    : mean[c]);
+            }
+        }
+        frame.insert(frame.end(), law.axes.values.begin(), law.axes.values.end());
+    }
+
+    void append_terms(const Mixture& law, double m, double v, std::vector<double>& terms) const {
+        const auto precision = [&](Count mode, int c) { return 1 / (m * m * law.variances[mode][c] + v); };
         terms.push_back(m);
         if (shared_shape_) {
-            for (int c = 0; c < d; ++c) terms.push_back(std::sqrt(precision(0, c) * std::numbers::log2e / 2));
-            for (int c = 0; c < d; ++c) terms.push_back(precision(0, c));
+            for (int c = 0; c < d_; ++c)
+                terms.push_back(std::sqrt(precision(0, c) * std::numbers::log2e / 2));
+            for (int c = 0; c < d_; ++c) terms.push_back(precision(0, c));
             return;
         }
-        for (Count mode = 0; mode < law_->modes(); ++mode) {
+        for (Count mode = 0; mode < law.modes(); ++mode) {
             // Relative to the first mode, so that a large common part does not swamp float32.
-            double log_weight = std::log2(law_->weights[mode]);
-            for (int c = 0; c < d; ++c) log_weight += std::log2(precision(mode, c) / precision(0, c)) / 2;
+            double log_weight = std::log2(law.weights[mode]);
+            for (int c = 0; c < d_; ++c) log_weight += std::log2(precision(mode, c) / precision(0, c)) / 2;
             terms.push_back(log_weight);
-            for (int c = 0; c < d; ++c) terms.push_back(precision(mode, c));
+            for (int c = 0; c < d_; ++c) terms.push_back(precision(mode, c));
         }
     }
 
-    const Mixture* law_;
+    ExactLaw law_;
+    int d_;
     bool shared_shape_;
     Kokkos::View<Real*> log_weights_;
-    Kokkos::View<Real*> means_;
-    Kokkos::View<Real*> axes_;
+    Kokkos::View<Real*> frames_;
     Kokkos::View<Real*> terms_;
 };
 

@@ -62,7 +62,10 @@ void KdTree::split(Count node) {
 void KdTree::nearest(const double* x, Shortlist& list) const {
     search(
         list, [&](Count node) { return squared_distance_to_box(x, node); },
-        [&](Count i) { return squared_distance(x, points_[i], points_.dimension); });
+        [&](IdRange cell) {
+            for (Count i = cell.first; i < cell.end(); ++i)
+                list.offer(squared_distance(x, points_[i], points_.dimension), i);
+        });
 }
 
 }  // namespace driftback

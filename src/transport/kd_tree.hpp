@@ -59,18 +59,16 @@ public:
         return sum;
     }
 
-    /// Fills `list` with the points of least `value(i)`. `bound(node)` must not exceed any value in the node.
-    template <class Bound, class Value>
-    void search(Shortlist& list, const Bound& bound, const Value& value, Count node = 1) const {
-        if (node >= first_leaf_) {
-            for (Count i = cells_[node].first; i < cells_[node].end(); ++i) list.offer(value(i), i);
-            return;
-        }
+    /// Calls `offer(cell)` for the leaves that may hold a value below the list's cutoff. `bound(node)` must
+    /// not exceed any value in the node.
+    template <class Bound, class Offer>
+    void search(const Shortlist& list, const Bound& bound, const Offer& offer, Count node = 1) const {
+        if (node >= first_leaf_) return offer(cells_[node]);
         const double left = bound(2 * node);
         const double right = bound(2 * node + 1);
         const Count nearer = 2 * node + (right < left ? 1 : 0);
-        if (std::min(left, right) < list.cutoff()) search(list, bound, value, nearer);
-        if (std::max(left, right) < list.cutoff()) search(list, bound, value, nearer ^ 1);
+        if (std::min(left, right) < list.cutoff()) search(list, bound, offer, nearer);
+        if (std::max(left, right) < list.cutoff()) search(list, bound, offer, nearer ^ 1);
     }
 
     /// Fills `list` with the nearest points to x and their squared distances.

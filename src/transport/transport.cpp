@@ -3,106 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "core/errors.hpp"
+#include "transport/detail/alignment.hpp"
 #include "transport/detail/bounds.hpp"
-#include "transport/detail/column_generation.hpp"
+#include "transport/detail/multiscale.hpp"
 #include "transport/detail/pricing.hpp"
-#include "transport/kd_tree.hpp"
 
 namespace driftback {
 namespace {
 
 using namespace detail;
-
-constexpr double final_tolerance = 1e-9;
-constexpr double coarse_tolerance = 1e-3;
-constexpr Count cell_size = 4;
-constexpr Count coarsest_size = 32;
-
-/// A cloud merged into the cells of a kd-tree.
-struct Coarse {
-    Cloud cloud;
-    std::vector<std::vector<int>> members;
-};
-
-Coarse coarsen(const Cloud& fine, bool merge) {
-    const int d = fine.points.dimension;
-    Coarse coarse{{Points(0, d), {}}, {}};
-    if (!merge) {
-        coarse.cloud = fine;
-        for (int i = 0; i < fine.points.size(); ++i) coarse.members.push_back({i});
-        return coarse;
-    }
-    const KdTree tree(fine.points, cell_size);
-    for (Count leaf = tree.first_leaf(); leaf < tree.nodes(); ++leaf) {
-        std::vector<int>& members = coarse.members.emplace_back();
-        std::vector<double> centre(d);
-        double mass = 0;
-        for (Count k = tree.cell(leaf).first; k < tree.cell(leaf).end(); ++k) {
-            const int i = members.emplace_back(tree.origin(k));
-            mass += fine.weights[i];
-            for (int c = 0; c < d; ++c) centre[c] += fine.weights[i] / mass * (fine.points[i][c] - centre[c]);
-        }
-        coarse.cloud.points.append(centre.data());
-        coarse.cloud.weights.push_back(mass);
-    }
-    return coarse;
-}
-
-/// Splits each arc that carries a fair share of its smaller end among the pairs of its cells' members.
-Plan refine(const Network& fine, const Coarse& p, const Coarse& q, const Plan& plan) {
-    std::vector<std::pair<Arc, double>> entries;
-    for (std::size_t a = 0; a < plan.arcs.size(); ++a) {
-        const auto [from, to] = plan.arcs[a];
-        const double row_mass = p.cloud.weights[from];
-        const double column_mass = q.cloud.weights[to];
-        if (plan.flow[a] < 0.01 * std::min(row_mass, column_mass)) continue;
-        for (const int i : p.members[from]) {
-            for (const int j : q.members[to]) {
-                const double share = fine.p.weights[i] / row_mass * (fine.q.weights[j] / column_mass);
-                entries.push_back({{i, j}, plan.flow[a] * share});
-            }
-        }
-    }
-    std::ranges::sort(entries);
-    Plan refined;
-    for (const auto& [arc, flow] : entries) {
-        refined.arcs.push_back(arc);
-        refined.flow.push_back(flow);
-    }
-    return refined;
-}
-
-/// The plan that moves mass independently of where it is.
-Plan product_plan(const Network& network) {
-    Plan plan;
-    for (int i = 0; i < network.rows(); ++i) {
-        for (int j = 0; j < network.columns(); ++j) {
-            plan.arcs.push_back({i, j});
-            plan.flow.push_back(network.p.weights[i] * network.q.weights[j]);
-        }
-    }
-    return plan;
-}
-
-/// Solves a coarser problem first, and starts from the children of its plan.
-Solution solve_multiscale(const Communicator& comm, const Network& network, double tolerance) {
-    const int larger_side = std::max(network.rows(), network.columns());
-    if (larger_side <= coarsest_size || std::min(network.rows(), network.columns()) == 1) {
-        return generate_columns(comm, network, product_plan(network), std::vector<double>(network.columns()),
-                                tolerance);
-    }
-    const Coarse p = coarsen(network.p, 2 * network.rows() > larger_side);
-    const Coarse q = coarsen(network.q, 2 * network.columns() > larger_side);
-    const Solution rough = solve_multiscale(comm, {p.cloud, q.cloud, network.cost}, coarse_tolerance);
-    const Prices prices =
-        Pricer(p.cloud.points, network.cost).price(comm, network.q.points, rough.potentials.f);
-    return generate_columns(comm, network, refine(network, p, q, rough.plan), prices.c_transform(),
-                            tolerance);
-}
 
 /// Scales both clouds by a power of two, which is exact, so that their extent is about 1. Returns its
 /// exponent.
@@ -133,29 +45,149 @@ void validate(const Cloud& cloud) {
     }
 }
 
+/// Matches the points in their order, which is optimal on a line, and for two copies of one cloud.
+Solution in_order(const Network& network) {
+    Solution solution;
+    solution.best_plan = rounded(network, {});
+    solution.lower = solution.upper = cost_of(network, solution.best_plan);
+    solution.converged = true;
+    solution.best_g.resize(network.columns());
+    if (solution.upper == 0) return solution;
+    // The arcs form a staircase. Each is tight, and so is the corner where it steps along both sides at once.
+    Arc last{0, 0};
+    double f = network.cost_of(last);
+    for (const Arc arc : solution.best_plan.arcs) {
+        for (; last.j < arc.j; ++last.j)
+            solution.best_g[last.j + 1] = network.cost_of({last.i, last.j + 1}) - f;
+        f = network.cost_of(last = arc) - solution.best_g[arc.j];
+    }
+    for (; last.j + 1 < network.columns(); ++last.j)
+        solution.best_g[last.j + 1] = network.cost_of({last.i, last.j + 1}) - f;
+    return solution;
+}
+
+/// Puts the points in the order of a kd-tree on `guide`, in which neighbours stay close. `guide` is reordered
+/// too, and may be the cloud itself.
+void order_in_space(Cloud& cloud, Cloud& guide, std::vector<Count>& places) {
+    const KdTree tree(guide.points, 2);
+    std::vector<Count> moved(cloud.weights.size());
+    Cloud ordered{Points(0, cloud.points.dimension), {}};
+    for (Count i = 0; i < tree.points().size(); ++i) {
+        moved[tree.origin(i)] = i;
+        ordered.points.append(cloud.points[tree.origin(i)]);
+        ordered.weights.push_back(cloud.weights[tree.origin(i)]);
+    }
+    guide = {tree.points(), ordered.weights};
+    cloud = std::move(ordered);
+    for (Count& place : places) place = place < 0 ? place : moved[place];
+}
+
+Solution solve_in_space(const Communicator& comm, Network& network, std::array<std::vector<Count>, 2>& places,
+                        const Goal& goal) {
+    std::optional<Network> easier = aligned(network);
+    Network& solved = easier ? *easier : network;
+    const int exponent = easier ? normalise_extent(solved) : 0;
+    order_in_space(network.p, solved.p, places[0]);
+    order_in_space(network.q, solved.q, places[1]);
+    Solution solution = solve_multiscale(comm, solved, goal);
+    if (easier) restore(network, solved, 2 * exponent, solution);
+    return solution;
+}
+
+/// The rows of a cloud that each of its distinct points stands for, with the share of its mass that each has.
+class Members {
+public:
+    Members(const Cloud& cloud, const std::vector<Count>& places, std::size_t points)
+        : rows_(points), totals_(points) {
+        for (std::size_t row = 0; row < places.size(); ++row) {
+            if (places[row] < 0) continue;
+            rows_[places[row]].emplace_back(row, cloud.weights[row]);
+            total_ += cloud.weights[row];
+        }
+    }
+
+    /// The row that gives next, and how much it has left. The last gives whatever is asked.
+    std::pair<Count, double> front(int point) const {
+        const auto [row, weight] = rows_[point].back();
+        return {row,
+                rows_[point].size() == 1 ? INFINITY : static_cast<double>(weight / total_) - totals_[point]};
+    }
+
+    void take(int point, double mass) {
+        if (mass < front(point).second) {
+            totals_[point] += mass;
+        } else {
+            rows_[point].pop_back();
+            totals_[point] = 0;
+        }
+    }
+
+private:
+    std::vector<std::vector<std::pair<Count, double>>> rows_;
+    std::vector<double> totals_;  // taken from the row that gives next
+    long double total_ = 0;
+};
+
+std::vector<Move> moves_of(const Plan& plan, Members from, Members to) {
+    std::vector<Move> moves;
+    for (std::size_t a = 0; a < plan.arcs.size(); ++a) {
+        const auto [i, j] = plan.arcs[a];
+        for (double rest = plan.flow[a]; rest > 0;) {
+            const double mass = std::max(0.0, std::min({rest, from.front(i).second, to.front(j).second}));
+            if (mass > 0) moves.push_back({from.front(i).first, to.front(j).first, mass});
+            from.take(i, mass);
+            to.take(j, mass);
+            rest -= mass;
+        }
+    }
+    std::ranges::sort(moves, {}, [](const Move& move) { return std::pair(move.from, move.to); });
+    return moves;
+}
+
+/// Extends g, given on the network's columns, to every row of both clouds.
+void set_potentials(const Communicator& comm, const Network& network, int exponent, std::vector<double> g,
+                    const Cloud& p, const Cloud& q, Transport& result) {
+    Points columns = network.q.points;
+    for (double& x : columns.values) x = std::ldexp(x, exponent);
+    for (double& value : g) value = std::ldexp(value, exponent * static_cast<int>(network.cost));
+    const Pricer pricer(columns, network.cost);
+    result.f = pricer.price(comm, p.points, g).c_transform();
+    if (network.cost == Cost::distance) {
+        result.g = pricer.price(comm, q.points, g).c_transform();
+        for (double& value : result.g) value = -value;
+    } else {
+        result.g = Pricer(p.points, network.cost).price(comm, q.points, result.f).c_transform();
+    }
+}
+
 }  // namespace
 
-Certificate wasserstein(const Communicator& comm, const Cloud& p, const Cloud& q, Cost cost) {
+Transport solve_transport(const Communicator& comm, const Cloud& p, const Cloud& q, Cost cost,
+                          const TransportOptions& options) {
     validate(p);
     validate(q);
-    Network network{distinct(p), distinct(q), cost};
+    std::array<std::vector<Count>, 2> places;
+    Network network{distinct(p, places.data()), distinct(q, &places[1]), cost};
     const int exponent = normalise_extent(network);
+
+    Solution solution = in_order(network);
+    if (network.p.points.dimension > 1 && solution.upper > 0) {
+        solution = solve_in_space(comm, network, places, {options.tolerance, true, options.progress});
+    }
     const auto distance = [&](double total) {
         return std::ldexp(distance_from_total(cost, total), exponent);
     };
-
-    const double in_order = rounded_cost(network, {});
-    if (network.p.points.dimension == 1 || in_order == 0) return {distance(in_order), distance(in_order)};
-
-    const Solution solution = solve_multiscale(comm, network, final_tolerance);
-    const Certificate certificate{distance(std::min(solution.lower, solution.upper)),
-                                  distance(solution.upper)};
+    Transport result{{distance(std::min(solution.lower, solution.upper)), distance(solution.upper)}};
     if (!solution.converged) {
         throw RunError(
             fmt::format("the transport LP did not converge: the distance lies between {:.9g} and {:.9g}",
-                        certificate.lower, certificate.upper));
+                        result.certificate.lower, result.certificate.upper));
     }
-    return certificate;
+    if (!options.with_plan) return result;
+    result.plan = moves_of(solution.best_plan, {p, places[0], network.p.weights.size()},
+                           {q, places[1], network.q.weights.size()});
+    set_potentials(comm, network, exponent, std::move(solution.best_g), p, q, result);
+    return result;
 }
 
 }  // namespace driftback

@@ -96,9 +96,9 @@ Points path_normals(Scalar precision, Stream stream, IdRange ids, int components
 
 Points exact_score(Scalar precision, const Mixture& law, const Preset& sde, double t, Points& points) {
     return with_real(precision, [&]<class Real>(Real) {
-        ExactScore<Real> score(law);
+        ExactScore<Real> score({&law, sde});
         const std::vector<double> times = {sde.t_end, t};
-        return run_sweep<Real>(points, 0, score.work_rows(), ScoreSweep<Real>{score.at_times(sde, times)});
+        return run_sweep<Real>(points, 0, score.work_rows(), ScoreSweep<Real>{score.at_times(times)});
     });
 }
 

@@ -36,7 +36,7 @@ TEST_F(Decks, OverridesSetAddAndRemove) {
                                "forward=", "measure.metrics=[w1,kl]", "seed=9007199254740993"});
     EXPECT_EQ(p.particles, 1000);
     EXPECT_EQ(p.seed, 9007199254740993U);
-    EXPECT_EQ(p.sde.kind, Preset::Kind::ve);
+    EXPECT_EQ(p.sde.preset->kind, Preset::Kind::ve);
     EXPECT_EQ(p.data.law.variances[0][1], 0.0625);
     EXPECT_FALSE(p.forward);
     EXPECT_THAT(p.measure.value_or(MeasureSettings{}).metrics, ElementsAre("w1", "kl"));
@@ -82,7 +82,7 @@ TEST_F(Decks, ValuesAreCheckedForTypeRangeAndShape) {
              {"data.mean=[0, nan]", "not nan"},
              {"data.mean=[[0], 1]", "rows of different lengths"},
              {"data.std=-1", "from 0 up"},
-             {"data.std=[1, 2, 3]", "has 3 numbers, but needs one number or a list of 2"},
+             {"data.std=[1, 2, 3]", "has 3 entries, but needs one number or a list of 2"},
              {"data.covariance=1", "cannot stand beside std"},
              {"score.error=[1]", "a list of 2"},
              {"reverse.start=forward", "needs a [forward]"},

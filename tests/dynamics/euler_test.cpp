@@ -3,36 +3,20 @@
 #include <cmath>
 #include <tuple>
 
-#include "dynamics/integrator.hpp"
-#include "model/draw.hpp"
-#include "support/samples.hpp"
+#include "dynamics/step.hpp"
+#include "support/runs.hpp"
 
 namespace driftback::test {
 namespace {
 
 Dynamics forward(const Preset& sde, int dimension, int steps) {
-    return {sde, dimension, even_times(0, sde.t_end, steps), {1, Purpose::forward_noise}, {}};
+    return {preset_sde(sde, dimension), even_times(0, sde.t_end, steps)};
 }
 
 Dynamics reverse(const Preset& sde, const Mixture& law, int steps, double error = 0, double eta = 1) {
-    return {sde,
-            law.dimension(),
-            even_times(sde.t_end, 0, steps),
-            {1, Purpose::reverse_noise},
-            Score{&law, std::vector<double>(law.dimension(), error)},
-            eta};
-}
-
-Field start_from(const Mixture& law, Scalar precision, Count particles) {
-    Field position("position", precision, particles, law.dimension(), {0, particles});
-    draw(law, {1, Purpose::forward_start}, position.owned(), position);
-    return position;
-}
-
-Points run(const Dynamics& dynamics, const Mixture& start, Scalar precision, Count particles) {
-    Field position = start_from(start, precision, particles);
-    EXPECT_FALSE(make_euler(dynamics, precision)->advance(position, position.owned(), 0, dynamics.steps()));
-    return position.points(position.owned());
+    const int d = law.dimension();
+    return {reversed(preset_sde(sde, d), plus(score_call(d), error, Exprs(d, 1)), eta),
+            even_times(sde.t_end, 0, steps), 1, Method::euler, ExactLaw{&law, sde}};
 }
 
 void expect_gaussian(const Points& x, double mean, double variance) {
@@ -63,14 +47,22 @@ TEST_P(Presets, ReverseReturnsTheDataForAnyEta) {
     }
 }
 
+TEST_P(Presets, ExactTransitionsNeedOnlyThreeSteps) {
+    Dynamics dynamics = forward(sde_, 2, 3);
+    dynamics.method = Method::exact;
+    const double m = sde_.m(0.7);
+    expect_gaussian(run(dynamics, gaussian({1, 1}, 0.5), precision_, 20000), m, m * m / 4 + sde_.v(0.7));
+}
+
 TEST_P(Presets, BitsDoNotDependOnHowIdsAndStepsAreCut) {
     const Mixture law = ring();
     const Dynamics dynamics = reverse(sde_, law, 23);
     Field position = start_from(law, precision_, 1003);
-    const auto integrator = make_euler(dynamics, precision_);
+    Integrator integrator(dynamics, precision_);
     for_pieces(position.owned(), 333, [&](IdRange ids) {
         for_pieces({0, 23}, 3 + ids.first % 5, [&](IdRange steps) {
-            integrator->advance(position, ids, static_cast<int>(steps.first), static_cast<int>(steps.end()));
+            integrator.advance({&position}, ids, static_cast<int>(steps.first),
+                               static_cast<int>(steps.end()));
         });
     });
     EXPECT_EQ(position.points(position.owned()).values, run(dynamics, law, precision_, 1003).values);
@@ -95,7 +87,6 @@ TEST(Euler, TakesItsCoefficientsWhereEachStepStarts) {
         variance = factor * factor * variance + h;
     }
     expect_gaussian(run(reverse(sde, law, 10), gaussian({0}, 1), Scalar::float64, 1000000), mean, variance);
-    EXPECT_NEAR(euler_spread_ratio(reverse(sde, law, 10), 0.25), std::sqrt(variance) / 0.5, 1e-4);
 }
 
 /// With the same noise, a constant error in a Gaussian's score moves every particle by the same amount.
@@ -138,7 +129,7 @@ TEST(Euler, NamesTheFirstStepAndParticleThatOverflow) {
     for (const auto& [id, value] : {std::pair{700, 1e300}, {1501, 1e305}, {1777, 1e305}}) {
         position.copy_from_host({id, 1}, std::vector{0.0, value}.data());
     }
-    EXPECT_EQ(make_euler(dynamics, Scalar::float64)->advance(position, {256, 1744}, 0, 20),
+    EXPECT_EQ(Integrator(dynamics, Scalar::float64).advance({&position}, {256, 1744}, 0, 20),
               (Divergence{4, 1501}));
 }
 

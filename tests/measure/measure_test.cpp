@@ -158,6 +158,34 @@ TEST(Kl, CopesWithColumnsOnVeryDifferentScalesAndWithTiesInFloat32) {
     expect_near(kl_divergences(*coarse).qp, 0.045);
 }
 
+// Of estimates that are given, few may miss by over two errors, and none by z_limit.
+TEST(Kl, ErrorBarsCoverTheTruthOrTheEstimateIsWithheldInALargeSample) {
+    int given = 0;
+    int missed = 0;
+    std::uint64_t seed = 0;
+    for (const int d : {1, 2, 3, 5}) {
+        for (const auto& [shift, variance] :
+             {std::pair{0.3, 1.0}, {1.0, 1.0}, {2.0, 1.0}, {0.0, 0.8}, {0.0, 0.49}, {0.5, 1.5}, {0.0, 0.1}}) {
+            Mixture q = centred_gaussian(d, variance);
+            q.means[0][0] = shift;
+            const Divergences kl =
+                kl_divergences(*Case(centred_gaussian(d), q, d < 3 ? 40000 : 12000, ++seed));
+            const double pq = (d * (1 / variance - 1 + std::log(variance)) + shift * shift / variance) / 2;
+            const double qp = (d * (variance - 1 - std::log(variance)) + shift * shift) / 2;
+            EXPECT_TRUE(kl.qp.exists()) << d << " " << variance;
+            for (const auto& [estimate, exact] : {std::pair{kl.pq, pq}, {kl.qp, qp}}) {
+                if (!estimate.exists()) continue;
+                ++given;
+                missed += std::abs(estimate.value - exact) > 2 * estimate.error ? 1 : 0;
+                EXPECT_NEAR(estimate.value, exact, z_limit * estimate.error)
+                    << d << " " << shift << " " << variance;
+            }
+        }
+    }
+    EXPECT_GT(given, 35);
+    EXPECT_LT(missed, given / 6);
+}
+
 TEST(Kl, GivesAReasonInPlaceOfAWrongNumber) {
     EXPECT_THAT(kl_divergences(*Case(ring(0), ring(0.01), 5000)).pq.reason, HasSubstr("no density"));
     EXPECT_THAT(kl_divergences(*Case(ring(), ring(0), 5000)).qp.reason, HasSubstr("repeated points"));

@@ -18,9 +18,9 @@ TEST(Preset, MeanAndVarianceSolveTheirEquations) {
         EXPECT_EQ(sde.v(0), 0);
         for (const double t : {0.01, 0.4, 1.7}) {
             const double h = 1e-6;
-            EXPECT_NEAR((sde.m(t + h) - sde.m(t - h)) / (2 * h), sde.slope(t) * sde.m(t), 1e-8);
+            EXPECT_NEAR((sde.m(t + h) - sde.m(t - h)) / (2 * h), sde.slope(t).value() * sde.m(t), 1e-8);
             EXPECT_NEAR((sde.v(t + h) - sde.v(t - h)) / (2 * h),
-                        2 * sde.slope(t) * sde.v(t) + sde.g_squared(t), 1e-6);
+                        2 * sde.slope(t).value() * sde.v(t) + sde.g_squared(t).value(), 1e-6);
         }
     }
 }

@@ -13,11 +13,13 @@ import numpy as np
 
 ROOT = Path(__file__).parents[2]
 EXECUTABLE = Path(os.environ.get("DRIFTBACK", ROOT / "build/release/driftback")).resolve()
-RING = ROOT / "inputs/ring.toml"
+INPUTS = ROOT / "inputs"
+RING = INPUTS / "ring.toml"
 ENVIRONMENT = os.environ | {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMP_WAIT_POLICY": "passive",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
 }
 Z_LIMIT = 4.5  # a true statement is beyond this once in 150,000 tries
 
@@ -126,6 +128,10 @@ def results(summary):
 
 def assert_within_errors(stage, key, expected):
     assert np.all(np.abs(np.subtract(stage[key], expected)) <= Z_LIMIT * np.array(stage[f"{key}_stderr"]))
+
+
+def assert_estimate(estimate, expected):
+    assert abs(estimate["value"] - expected) <= Z_LIMIT * estimate["stderr"]
 
 
 def excess(distance):

@@ -53,9 +53,11 @@ def test_a_used_folder_is_refused_and_overwrite_removes_only_the_runs_files(drif
 
     driftback.run(RING, *TINY, "forward=", "reverse.snapshots=1", "--overwrite")
     assert set(driftback.contents()) == {
+        "data_sample.h5",
         "deck.toml",
         "summary.json",
         "reverse/0000.h5",
+        "reverse_series.h5",
         "notes.txt",
         "forward/plot.png",
     }

@@ -1,6 +1,7 @@
 """The same bits on any number of ranks and threads."""
 
 import itertools
+import os
 
 import pytest
 from program import RING, results
@@ -15,7 +16,7 @@ def test_positions_digests_and_moments(driftback, particles, precision):
     for ranks, threads in itertools.product([1, 2, 3, 5], [1, 2]):
         summary = driftback.run(RING, *overrides, "--overwrite", ranks=ranks, threads=threads)
         files = {name: hash(data) for name, data in driftback.contents().items() if name.endswith(".h5")}
-        assert len(files) == 3
+        assert len(files) == 6
         seen.add(str((results(summary), sorted(files.items()))))
     assert len(seen) == 1
 
@@ -41,6 +42,14 @@ def test_a_particle_depends_on_the_seed_and_not_on_the_ensemble(driftback):
     few = first_hundred("particles=100")
     assert (first_hundred("particles=1000") == few).all()
     assert (first_hundred("particles=100", "seed=2") != few).all()
+
+
+def test_a_lone_process_shares_no_temporary_folder_with_others(driftback):
+    scratch = driftback.folder / "scratch"
+    scratch.mkdir()
+    os.utime(scratch, (0, 0))
+    driftback.run(RING, "particles=100", "measure=", env={"TMPDIR": str(scratch)})
+    assert scratch.stat().st_mtime == 0
 
 
 def test_32_ranks_over_tcp(driftback):

@@ -27,7 +27,7 @@ def checkpoints(driftback, pattern="*.h5"):
 def start(driftback, *overrides, deck=RING, **options):
     """Returns once the run is under way."""
     job = driftback.start("run", deck, *overrides, *RESUME, **options)
-    assert "particles in" in "".join(iter_lines(job, "particles in"))
+    assert " thread" in "".join(iter_lines(job, " thread"))
     return job
 
 
@@ -53,6 +53,47 @@ def assert_same_run(driftback, reference):
     ours, theirs = driftback.contents(), driftback.contents(reference)
     assert sorted(ours) == sorted(theirs)
     assert [name for name in ours if ours[name] != theirs[name]] in ([], ["summary.json"])
+
+
+def test_absorption_and_path_observables_keep_their_bits_across_stops_and_layouts(driftback):
+    deck = ROOT / "inputs/heston.toml"
+    overrides = ["particles=100003", "forward.method=heun", "forward.tolerance=0.3", "forward.snapshots=3"]
+    overrides += [
+        "domain={lower=[80, -inf], upper=[120, 1], boundary=[['absorbing', 'reflecting'], 'reflecting']}"
+    ]
+    overrides += ["forward.observables.top=running_max(S)", "forward.records=501", OFTEN]
+    driftback.run(deck, *overrides, out="unbroken", ranks=5)
+    with h5py.File(stop(driftback, *overrides, deck=deck, ranks=3)[-1]) as file:
+        assert '\\"pilot\\"' in file["manifest"][:].tobytes().decode()
+    job = start(driftback, *overrides, deck=deck, threads=2)
+    assert wait_for((driftback.folder / "out/forward/0001.h5").exists, job)
+    job.send_signal(signal.SIGUSR1)
+    finish(job, 75)
+    driftback("run", deck, *overrides, *RESUME, ranks=2)
+    assert_same_run(driftback, "unbroken")
+
+
+def test_a_run_that_version_0_1_0_stopped_goes_on(driftback):
+    stored = ROOT / "tests/program/stored/0.1.0"
+    shutil.copytree(stored, driftback.folder / "out")
+    assert "resuming from" in driftback("run", stored / "deck.toml", *RESUME).stderr
+    driftback.run(stored / "deck.toml", out="fresh")
+    for name in ["forward/0001.h5", "reverse/0000.h5"]:
+        assert driftback.positions(f"out/{name}") == pytest.approx(
+            driftback.positions(f"fresh/{name}"), abs=1e-9
+        )
+    assert driftback.summary()["forward"]["mean_step_error"]["value"] is None
+    driftback("export", "out/forward/0000.h5", "start.csv")
+
+
+def test_files_that_a_killed_job_had_open_are_removed(driftback):
+    small = ["particles=100", "measure=", "reverse="]
+    driftback.run(RING, *small, out="whole")
+    (driftback.folder / "out/checkpoint").mkdir(parents=True)
+    for name in ["checkpoint/0017.h5.partial.data.1", "forward_series.h5.partial.metadata.0"]:
+        driftback.write(f"out/{name}", "")
+    driftback.run(RING, *small, "--resume")
+    assert_same_run(driftback, "whole")
 
 
 def test_killed_at_any_moment_it_ends_with_the_same_bits(driftback):
@@ -249,7 +290,7 @@ def small_disk(driftback):
 
 def test_a_full_disk_is_one_clear_error_and_the_run_goes_on_afterwards(driftback, small_disk):
     errors = driftback("run", RING, *RESUME, status=2, ranks=3).stderr
-    assert "output.particles = 1000000 makes 160 MB of output" in errors
+    assert "output.particles = 1000000 makes 162 MB of output" in errors
 
     overrides = [*LONG, "output.particles=1000", OFTEN]
     driftback.run(RING, *overrides, out="unbroken", threads=2)

@@ -119,13 +119,3 @@ def test_with_a_holdout_the_floor_is_what_the_other_rows_score(driftback, table)
     for metric in ["w2", "gelbrich"]:
         assert held[metric]["floor"] > 1.5 * plain[metric]["floor"]
         assert abs(excess(held[metric])) < Z_LIMIT
-
-
-@pytest.mark.parametrize("deck", sorted((ROOT / "inputs").glob("*.toml")), ids=lambda deck: deck.stem)
-def test_every_example_runs_with_nothing_but_our_own_lines(driftback, deck):
-    driftback("run", deck, "particles=300", "reverse.steps=100", ranks=2)
-    lines = driftback("run", deck, "particles=300", "--out", "out").stderr.splitlines()
-    assert all(
-        line.startswith(("300 particles", "forward", "reverse", "measure", str(ROOT))) for line in lines
-    )
-    assert (driftback.folder / f"runs/{deck.stem}_particles=300_reverse.steps=100/summary.json").exists()

@@ -9,10 +9,13 @@ import time
 import pytest
 from program import ENVIRONMENT, EXECUTABLE, RING, ROOT, finish, results
 
-pytestmark = pytest.mark.skipif(
-    os.geteuid() != 0 or not shutil.which("slurmctld", path="/usr/sbin"),
-    reason="needs root and `tools/setup slurm`",
-)
+pytestmark = [
+    pytest.mark.skipif(
+        os.geteuid() != 0 or not shutil.which("slurmctld", path="/usr/sbin"),
+        reason="needs root and `tools/setup slurm`",
+    ),
+    pytest.mark.xdist_group("slurm"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +52,8 @@ def log_of(driftback):
 
 def test_a_job_with_too_short_a_limit_requeues_itself(driftback, slurm):
     overrides = ["particles=2e4", "reverse=", "measure="]
-    pace = driftback.run(RING, *overrides, "forward.steps=1e4", out="pace")["forward"]["seconds"] / 1e4
+    trials = [driftback.run(RING, *overrides, "forward.steps=1e4", out=f"pace{k}") for k in range(5)]
+    pace = min(trial["forward"]["seconds"] for trial in trials) / 1e4
     overrides.append(f"forward.steps={round(75 / pace)}")
     unbroken = driftback.start("run", RING, *overrides, "--out", "unbroken")
     script = ["--ntasks=2", "--time=1", ROOT / "jobs/cpu.sbatch"]
@@ -70,6 +74,16 @@ def test_the_signal_is_forwarded_and_a_cancelled_job_stays_cancelled(driftback, 
     slurm("scancel", job)
     wait_until(lambda: slurm("squeue", "--noheader") == "")
     assert "JobState=CANCELLED" in slurm("scontrol", "show", "job", job)
+
+
+def test_a_job_on_one_node_has_a_temporary_folder_of_its_own(driftback, slurm):
+    probe = 'sh -c \'test -d "$TMPDIR" && echo "$TMPDIR" >> folders\''
+    for _ in range(2):
+        slurm("sbatch", "--wrap", f"exec driftback-job {probe}", cwd=driftback.folder)
+    wait_until(lambda: slurm("squeue", "--noheader") == "")
+    folders = set((driftback.folder / "folders").read_text().splitlines())
+    assert len(folders) == 2
+    assert not any(map(os.path.exists, folders))
 
 
 def test_an_array_job_sweeps_an_override(driftback, slurm):

@@ -8,6 +8,7 @@
 #include "model/draw.hpp"
 #include "support/samples.hpp"
 #include "transport/kd_tree.hpp"
+#include "transport/quantise.hpp"
 #include "transport/simplex.hpp"
 
 namespace driftback::test {
@@ -45,7 +46,7 @@ RC_GTEST_PROP(Transport, BracketsTheNetworkSimplexTightly, ()) {
     const int d = any_in(1, 5);
     const Cost cost = any_in(0, 1) == 0 ? Cost::distance : Cost::squared_distance;
     Cloud p = any_cloud(d);
-    Cloud q = any_cloud(d);
+    Cloud q = any_in(0, 15) == 0 ? p : any_cloud(d);
     const double scale = std::array{1.0, 1e-9, 1e40}[any_in(0, 2)];
     const double offset = any_in(0, 3) == 0 ? 1e7 : 0;
     for (Cloud* cloud : {&p, &q}) {
@@ -61,6 +62,101 @@ RC_GTEST_PROP(Transport, BracketsTheNetworkSimplexTightly, ()) {
     RC_ASSERT(certificate.gap() <= 1e-8);
 }
 
+RC_GTEST_PROP(Transport, CopesWithTwelveDecadesOfWeightAndWithFloat32Shares, ()) {
+    const int d = any_in(2, 3);
+    Cloud p = any_cloud(d);
+    Cloud q = any_cloud(d);
+    for (double& weight : p.weights) weight = std::round(std::pow(10, any_in(0, 1200) / 100.0));
+    std::ranges::fill(q.weights, 1);
+    const double exact = simplex_distance(p, q, Cost::distance);
+    std::ranges::fill(q.weights, 1.0F / static_cast<float>(q.weights.size()));
+    const Certificate certificate = wasserstein(Communicator::self(), p, q, Cost::distance);
+    RC_ASSERT(std::abs(certificate.value() - exact) <=
+              1e-9 * exact + 0x1p-48 * largest_cost(p, q, Cost::distance));
+}
+
+RC_GTEST_PROP(Transport, IsASymmetricDistanceThatScales, ()) {
+    const int d = any_in(1, 3);
+    const Cost cost = any_in(0, 1) == 0 ? Cost::distance : Cost::squared_distance;
+    std::array<Cloud, 3> clouds;
+    for (Cloud& cloud : clouds) {
+        cloud = any_cloud(d);
+        cloud.weights.resize(std::min<std::size_t>(cloud.weights.size(), 80));
+        cloud.points.values.resize(cloud.weights.size() * d);
+    }
+    const auto between = [&](int a, int b) {
+        return wasserstein(Communicator::self(), clouds[a], clouds[b], cost).value();
+    };
+    const double direct = between(0, 1);
+    RC_ASSERT(std::abs(between(1, 0) - direct) <= 1e-8 * direct);
+    RC_ASSERT(direct <= (between(0, 2) + between(2, 1)) * (1 + 1e-8));
+    for (const int side : {0, 1}) {
+        for (double& x : clouds[side].points.values) x *= -3.7;
+    }
+    RC_ASSERT(std::abs(between(0, 1) - 3.7 * direct) <= 4e-8 * direct);
+}
+
+TEST(Transport, NearCopiesAndTheirShiftsArePairedRowByRow) {
+    for (const Count n : {64, 1000}) {
+        const Cloud p = sample(centred_gaussian(2), n, 1);
+        const Points noise = sample(centred_gaussian(2), n, 2).points;
+        for (const double size : {1e-15, 1e-9, 1e-6, 1e-4}) {
+            for (const double shift : {0.0, 1000.0}) {
+                Cloud q = p;
+                double total = 0;
+                for (Count k = 0; k < 2 * n; ++k)
+                    total +=
+                        std::pow((q.points.values[k] += shift + size * noise.values[k]) - p.points.values[k],
+                                 2) /
+                        static_cast<double>(n);
+                const double found = wasserstein(Communicator::self(), p, q, Cost::squared_distance).upper;
+                EXPECT_NEAR(found * found, total, 1e-9 * total + 1e-13) << n << " " << size << " " << shift;
+            }
+        }
+    }
+}
+
+TEST(Transport, ASolveInSeveralPartsFindsAStretchInALargeSample) {
+    // x ↦ (x + x³/4, y/3) is the gradient of a convex function, so it is the optimal map.
+    const Cloud p = sample(ring(), 6500, 1);
+    Cloud q = p;
+    double total = 0;
+    for (Count i = 0; i < q.points.size(); ++i) {
+        q.points[i][0] += std::pow(p.points[i][0], 3) / 4;
+        q.points[i][1] /= 3;
+        total += squared_distance(p.points[i], q.points[i], 2) / 6500;
+    }
+    EXPECT_NEAR(wasserstein(Communicator::self(), p, q, Cost::squared_distance).value(), std::sqrt(total),
+                2e-9);
+}
+
+TEST(LumpingAcrossRanks, BracketsTheExactDistanceWithTheSameBits) {
+    Cloud p = sample(ring(), 900, 1);
+    const Cloud q = sample(centred_gaussian(2), 1100, 2);
+    for (Count i = 0; i < 900; ++i) p.weights[i] = 1e5 * static_cast<double>(i % 3);
+    p.points[899][0] = 1e4;  // far outside the sample that the cells come from
+    p.weights[899] = 1e-3;
+    const Partition partition(q.points, 100);
+    for (const Cost cost : {Cost::distance, Cost::squared_distance}) {
+        const auto bracket = [&](const Communicator& comm) {
+            const auto lumped = [&](const Cloud& cloud) {
+                const auto read = [&](IdRange ids) {
+                    return Cloud{cloud.points.slice(ids),
+                                 {cloud.weights.begin() + ids.first, cloud.weights.begin() + ids.end()}};
+                };
+                return lump(comm, partition, {2, cloud.points.size(), true, read}, cost);
+            };
+            EXPECT_GE(lumped(q).error, wasserstein(comm, q, lumped(q).cells, cost).lower);
+            return bracket_of(comm, lumped(p), lumped(q), cost);
+        };
+        const Bracket found = bracket(Communicator::world());
+        const double exact = wasserstein(Communicator::self(), p, q, cost).value();
+        EXPECT_TRUE(exact - 0.7 < found.whole.lower && found.whole.lower < exact &&
+                    exact < found.whole.upper && found.whole.upper < exact + 0.7);
+        EXPECT_EQ(found.whole.upper, bracket(Communicator::self()).whole.upper);
+    }
+}
+
 TEST(Transport, AShiftCostsItsLengthAndACopyNothing) {
     const Cloud p = sample(ring(), 1500, 1);
     Cloud q = p;
@@ -74,7 +170,7 @@ TEST(Transport, AShiftCostsItsLengthAndACopyNothing) {
     }
 }
 
-TEST(Transport, MultigridAgreesWithTheSimplex) {
+TEST(Transport, AgreesWithTheSimplexInSixDimensions) {
     const Cloud p = sample(centred_gaussian(6), 500, 1);
     const Cloud q = sample(centred_gaussian(6, 0.5), 430, 2);
     EXPECT_NEAR(wasserstein(Communicator::self(), p, q, Cost::squared_distance).value(),

@@ -97,11 +97,15 @@ Table read_delimited(const TableRequest& request) {
             marks.note_chosen(cell, cells[c], record.line);
             values.push_back(cell.value);
         }
-        builder.add(values, record.line);
+        const int label = builder.label_column();
+        builder.add(values, label < 0 || Cell(cells[label]).kind == Cell::Kind::missing ? "" : cells[label],
+                    record.line);
         return true;
     });
     marks.verify(builder, request.decimal_comma);
-    return std::move(builder).finish();
+    Table table = std::move(builder).finish();
+    table.named = layout.has_header;
+    return table;
 }
 
 }  // namespace driftback::detail

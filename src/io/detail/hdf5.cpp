@@ -1,6 +1,5 @@
 #include "io/detail/hdf5.hpp"
 
-#include <array>
 #include <string_view>
 
 namespace driftback::h5 {
@@ -21,11 +20,15 @@ std::string take_string(char* text) {
 
 /// The spaces in memory and in the file.
 std::pair<Id, Id> select_rows(hid_t dataset, IdRange rows) {
-    const std::array<hsize_t, 3> start = {0, static_cast<hsize_t>(rows.first), 0};
-    const std::array<hsize_t, 3> count = {1, static_cast<hsize_t>(rows.count), shape_of(dataset).at(2)};
+    std::vector<hsize_t> count = shape_of(dataset);
+    if (count.size() < 2) throw Failure("a dataset has the wrong shape");
+    count[0] = 1;
+    count[1] = rows.count;
+    std::vector<hsize_t> start(count.size());
+    start[1] = rows.first;
     Id in_file(H5Dget_space(dataset));
     check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
-    return {Id(H5Screate_simple(3, count.data(), nullptr)), std::move(in_file)};
+    return {Id(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr)), std::move(in_file)};
 }
 
 void write_attribute(hid_t object, const char* name, hid_t type, const void* value) {

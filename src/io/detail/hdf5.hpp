@@ -47,7 +47,7 @@ Id open_dataset(hid_t file, const std::string& name);
 /// A contiguous dataset whose space is set aside but not filled.
 Id create_dataset(hid_t file, const std::string& name, hid_t type, const std::vector<hsize_t>& shape);
 
-/// Rows of a dataset of shape (1, rows, width).
+/// Rows of a dataset of shape (1, rows, …).
 void write_rows(hid_t dataset, IdRange rows, Scalar type, const void* data);
 void read_rows(hid_t dataset, IdRange rows, Scalar type, void* data);
 

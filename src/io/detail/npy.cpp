@@ -103,7 +103,9 @@ Table read_npy(const TableRequest& request) {
         }
         builder.add_rows(rows, piece.first);
     });
-    return std::move(builder).finish();
+    Table table = std::move(builder).finish();
+    table.named = false;
+    return table;
 }
 
 }  // namespace driftback::detail

@@ -15,10 +15,12 @@ namespace driftback::detail {
 TableBuilder::TableBuilder(const TableRequest& request, const std::vector<std::string>& header,
                            const std::vector<bool>& numeric, std::string unit)
     : path_(request.path), header_(header), unit_(std::move(unit)) {
-    const int weights = request.weights.empty() ? -1 : find(request.weights);
+    const int weights = request.weights.empty() ? -1 : find(request.weights, !request.lenient);
+    table_.weighted = weights >= 0;
+    if (!request.labels.empty()) label_column_ = find(request.labels, !request.lenient);
     for (const std::string& name : request.columns) needed_.push_back(find(name));
     for (int c = 0; c < std::ssize(header) && request.columns.empty(); ++c) {
-        if (c == weights || header[c].empty()) continue;
+        if (c == weights || c == label_column_ || header[c].empty()) continue;
         const bool index_of_pandas = header[c].starts_with("Unnamed: ");
         if (numeric[c] && !index_of_pandas) {
             needed_.push_back(c);
@@ -33,7 +35,7 @@ TableBuilder::TableBuilder(const TableRequest& request, const std::vector<std::s
     std::set<std::string> seen;
     for (const int c : needed_) {
         if (!seen.insert(header[c]).second)
-            fail(fmt::format("the column {} is there or is chosen twice", quote(header[c])));
+            fail(fmt::format("two of the chosen columns are named {}", quote(header[c])));
         if (!is_utf8(header[c]))
             fail(fmt::format("the name of column {} is not UTF-8; save the file as UTF-8", c + 1));
         table_.names.push_back(header[c]);
@@ -42,7 +44,7 @@ TableBuilder::TableBuilder(const TableRequest& request, const std::vector<std::s
     if (weights >= 0) needed_.push_back(weights);
 }
 
-int TableBuilder::find(const std::string& name) const {
+int TableBuilder::find(const std::string& name, bool needed) const {
     for (const bool exact : {true, false}) {
         const auto matches = [&](const std::string& other) {
             return exact ? other == name : lower_case(other) == lower_case(name);
@@ -51,6 +53,10 @@ int TableBuilder::find(const std::string& name) const {
         if (count == 1) return static_cast<int>(std::ranges::find_if(header_, matches) - header_.begin());
         if (count > 1) fail(fmt::format("{} columns are named {}", count, quote(name)));
     }
+    if (!needed) return -1;
+    if (header_ == default_names(static_cast<int>(header_.size())))
+        fail(fmt::format("no column is named {}. It has {}, as does a file with no header", quote(name),
+                         listed(header_)));
     fail(fmt::format("no column is named {}; the nearest is {}. It has: {}", quote(name),
                      quote(nearest_word(name, header_)), listed(header_)));
 }
@@ -62,12 +68,13 @@ void TableBuilder::expect(Count rows) const {
     }
 }
 
-void TableBuilder::add(std::span<const double> values, Count place) {
+void TableBuilder::add(std::span<const double> values, const std::string& label, Count place) {
     for (std::size_t k = 0; k < values.size(); ++k) {
         if (std::isinf(values[k]))
             fail(place, fmt::format("column {} is infinite", quote(header_[needed_[k]])));
     }
-    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) {
+    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); }) ||
+        (label_column_ >= 0 && label.empty())) {
         ++table_.skipped;
         return;
     }
@@ -75,6 +82,17 @@ void TableBuilder::add(std::span<const double> values, Count place) {
     if (weight < 0) fail(place, fmt::format("the weight {} is negative", weight));
     table_.cloud.points.append(values.data());
     table_.cloud.weights.push_back(weight);
+    if (label_column_ >= 0) {
+        const auto [group, added] = groups_.emplace(plain_label(label), static_cast<int>(groups_.size()));
+        if (added && !is_utf8(label)) fail(place, "the label is not UTF-8; save the file as UTF-8");
+        if (added) table_.labels.push_back(label);
+        if (const std::string& first = table_.labels[group->second]; first != label) {
+            fail(place,
+                 fmt::format("{} and {} in column {} may be one name or two. Spell them alike, or rename one",
+                             quote(label), quote(first), quote(header_[label_column_])));
+        }
+        table_.groups.push_back(group->second);
+    }
     expect(std::ssize(table_.cloud.weights));
 }
 
@@ -82,7 +100,8 @@ void TableBuilder::add_rows(const Points& rows, Count first) {
     std::vector<double> values(needed_.size());
     for (Count i = 0; i < rows.size(); ++i) {
         for (std::size_t k = 0; k < needed_.size(); ++k) values[k] = rows[i][needed_[k]];
-        add(values, first + i + 1);
+        const bool labelled = label_column_ >= 0 && !std::isnan(rows[i][label_column_]);
+        add(values, labelled ? fmt::format("{}", rows[i][label_column_]) : "", first + i + 1);
     }
 }
 

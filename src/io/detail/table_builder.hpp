@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,7 +20,9 @@ public:
     const std::vector<int>& needed() const { return needed_; }
 
     /// Adds the needed values of a row. NaN stands for a missing one.
-    void add(std::span<const double> values, Count place);
+    void add(std::span<const double> values, const std::string& label, Count place);
+    /// The column of the labels, or −1.
+    int label_column() const { return label_column_; }
     /// Adds rows that have a number in every column of the file. `first` counts from 0.
     void add_rows(const Points& rows, Count first);
     /// Refuses a file of known length before reading it, if it is too long.
@@ -31,12 +34,15 @@ public:
     [[noreturn]] void fail(Count place, const std::string& cause) const;
 
 private:
-    int find(const std::string& name) const;
+    /// −1 if there is none and there need not be.
+    int find(const std::string& name, bool needed = true) const;
 
     Path path_;
     std::vector<std::string> header_;
     std::string unit_;
     std::vector<int> needed_;
+    int label_column_ = -1;
+    std::map<std::string, int> groups_;
     Table table_;
 };
 

@@ -14,8 +14,7 @@ struct AnyShape {
     int dimension;
     Count modes;
     const Real* means;
-    const Real* axes;   // null for the coordinate axes
-    Count axes_stride;  // 0 if the modes share their axes
+    const Real* axes;  // null for the coordinate axes
     Real m;
     const Real* terms;  // for each mode, log₂ of its weight times its normaliser, then its d precisions
 };
@@ -43,7 +42,7 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<Real> mode_score(Lanes<Real, chains> at, const 
     const int d = law.dimension;
     const Real* terms = law.terms + mode * (d + 1);
     for (int c = 0; c < d; ++c) at.put(own[c], law.m * law.means[mode * d + c] - at(x[c]));
-    const Real* axes = law.axes == nullptr ? nullptr : law.axes + mode * law.axes_stride;
+    const Real* axes = law.axes == nullptr ? nullptr : law.axes + mode * d * d;
     if (axes != nullptr) multiply(at, axes, d, 1, d, own, turned);
     const Rows<Real> along = axes != nullptr ? turned : own;
     Pack<Real> square = 0;

@@ -55,21 +55,27 @@ double dual_value(const Network& network, const std::vector<double>& f, const st
     return static_cast<double>(sum);
 }
 
-double rounded_cost(const Network& network, Plan plan) {
+Plan rounded(const Network& network, Plan plan) {
     trim(network.p.weights, plan, &Arc::i);
     trim(network.q.weights, plan, &Arc::j);
-    long double total = 0;
-    for (std::size_t a = 0; a < plan.arcs.size(); ++a) total += plan.flow[a] * network.cost_of(plan.arcs[a]);
-
     Masses supply = left_over(network.p.weights, plan, &Arc::i);
     Masses demand = left_over(network.q.weights, plan, &Arc::j);
     for (Arc arc{0, 0}; arc.i < network.rows() && arc.j < network.columns();) {
         const long double mass = std::max(0.0L, std::min(supply[arc.i], demand[arc.j]));
-        total += mass * network.cost_of(arc);
+        if (mass > 0) {
+            plan.arcs.push_back(arc);
+            plan.flow.push_back(static_cast<double>(mass));
+        }
         supply[arc.i] -= mass;
         demand[arc.j] -= mass;
         ++(supply[arc.i] <= 0 ? arc.i : arc.j);
     }
+    return plan;
+}
+
+double cost_of(const Network& network, const Plan& plan) {
+    long double total = 0;
+    for (std::size_t a = 0; a < plan.arcs.size(); ++a) total += plan.flow[a] * network.cost_of(plan.arcs[a]);
     return static_cast<double>(total);
 }
 

@@ -3,36 +3,28 @@
 #include <vector>
 
 #include "parallel/petsc.hpp"
+#include "transport/detail/elimination.hpp"
 
 namespace driftback::detail {
 
-/// An edge between two nodes. The node numbered one past the last is the ground, whose value is always 0.
-struct Edge {
-    int tail;
-    int head;
-};
-
-/// Solves weighted graph Laplacians of one pattern with PETSc, under the options prefix `transport_`.
+/// Solves weighted Laplacians of one bipartite graph by PETSc's conjugate gradients, under the options prefix
+/// `transport_`. Every vector has an entry for the ground.
 class LaplacianSolver {
 public:
-    enum class Method { cholesky, multigrid };
+    /// See Elimination.
+    LaplacianSolver(int rows, int nodes, std::span<const Edge> arcs);
 
-    LaplacianSolver(int nodes, const std::vector<Edge>& edges, Method method);
-
-    void set_weights(const std::vector<double>& weights);
-    /// Both have an entry for the ground. Returns false if the solver broke down.
-    bool solve(const std::vector<double>& right_side, std::vector<double>& solution);
+    /// The weights must last until they are set again.
+    void set_weights(std::span<const double> arc_weights, std::span<const double> ground_weights) {
+        elimination_.factor(arc_weights, ground_weights);
+    }
+    /// Improves `solution` until the energy of its error is about `energy`. Returns false if the solver broke
+    /// down.
+    bool solve(const std::vector<double>& right_side, std::vector<double>& solution, double energy);
 
 private:
-    void create_solver(Method method);
-
     int nodes_;
-    const std::vector<Edge>& edges_;
-    std::vector<PetscInt> row_starts_;
-    std::vector<PetscInt> columns_;
-    std::vector<double> values_;
-    std::vector<PetscInt> diagonal_;  // positions in values_: of each node,
-    std::vector<PetscInt> mirrors_;   // and of each edge's two entries
+    Elimination elimination_;
     OwnedMat matrix_;
     OwnedVec right_side_;
     OwnedVec solution_;

@@ -1,6 +1,8 @@
 #include "transport/detail/pricing.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -8,6 +10,8 @@
 
 namespace driftback::detail {
 namespace {
+
+constexpr int run = 32;  // targets that are priced side by side
 
 /// In each node g(y) ≤ offset + slope · (y − corner), where the corner is the box's lower one. Potentials are
 /// smooth, so this prunes far more than their maximum does.
@@ -38,7 +42,8 @@ public:
         const double* high = tree_.upper(node);
         const double plain = std::sqrt(tree_.squared_distance_to_box(x, node)) - maxima_[node];
         double square = 0;
-        for (int c = 0; c < slopes_.dimension; ++c) square += std::pow((low[c] + high[c]) / 2 - x[c], 2);
+        for (int c = 0; c < slopes_.dimension; ++c)
+            square += ((low[c] + high[c]) / 2 - x[c]) * ((low[c] + high[c]) / 2 - x[c]);
         if (square == 0) return plain;
         const double inverse = 1 / std::sqrt(square);
         double sum = -offsets_[node];
@@ -91,8 +96,43 @@ std::vector<double> Prices::c_transform() const {
     return f;
 }
 
+Pricer::Pricer(const Points& targets, Cost cost)
+    : tree_(targets, targets.dimension <= 3 ? 2 * run : 8 * run),
+      coordinates_(targets.dimension, static_cast<int>(targets.size()) + run),
+      cost_(cost) {
+    for (Count i = 0; i < targets.size(); ++i) {
+        for (int c = 0; c < targets.dimension; ++c) coordinates_[c][i] = tree_.points()[i][c];
+    }
+}
+
+void Pricer::offer_cell(const double* x, IdRange cell, const double* g, Shortlist& list) const {
+    const int d = tree_.points().dimension;
+    for (Count first = cell.first; first < cell.end(); first += run) {
+        std::array<double, run> values{};
+        for (int c = 0; c < d; ++c) {
+            const double* y = coordinates_[c] + first;
+#pragma omp simd
+            for (int k = 0; k < run; ++k) values[k] += (x[c] - y[k]) * (x[c] - y[k]);
+        }
+        if (cost_ == Cost::distance) {
+#pragma omp simd
+            for (int k = 0; k < run; ++k) values[k] = std::sqrt(values[k]);
+        }
+        const double cutoff = list.cutoff();
+        std::uint64_t below = 0;
+#pragma omp simd reduction(| : below)
+        for (int k = 0; k < run; ++k)
+            below |= (values[k] - g[first + k] < cutoff ? std::uint64_t{1} : 0)
+                     << static_cast<std::uint64_t>(k);
+        for (; below != 0; below &= below - 1) {
+            const int k = std::countr_zero(below);
+            if (first + k < cell.end()) list.offer(values[k] - g[first + k], first + k);
+        }
+    }
+}
+
 Prices Pricer::price(const Communicator& comm, const Points& queries, const std::vector<double>& g) const {
-    std::vector<double> sorted(g.size());
+    std::vector<double> sorted(g.size() + run);
     for (Count i = 0; i < tree_.points().size(); ++i) sorted[i] = g[tree_.origin(i)];
     const AffineBounds bounds(tree_, sorted);
 
@@ -107,10 +147,7 @@ Prices Pricer::price(const Communicator& comm, const Points& queries, const std:
             [&](Count node) {
                 return cost_ == Cost::distance ? bounds.linear_cost(x, node) : bounds.squared_cost(x, node);
             },
-            [&](Count j) {
-                return cost_from_square(cost_, squared_distance(x, tree_.points()[j], queries.dimension)) -
-                       sorted[j];
-            });
+            [&](IdRange cell) { offer_cell(x, cell, sorted.data(), list); });
         for (Shortlist::Entry& entry : best) {
             if (entry.index >= 0) entry.index = tree_.origin(entry.index);
         }

@@ -21,13 +21,16 @@ struct Prices {
 /// Checks every pair against a potential, by a tree search over the targets.
 class Pricer {
 public:
-    Pricer(const Points& targets, Cost cost) : tree_(targets, 16), cost_(cost) {}
+    Pricer(const Points& targets, Cost cost);
 
     /// The queries are shared among ranks and threads, and every rank gets all of the answers.
     Prices price(const Communicator& comm, const Points& queries, const std::vector<double>& g) const;
 
 private:
+    void offer_cell(const double* x, IdRange cell, const double* g, Shortlist& list) const;
+
     KdTree tree_;
+    Points coordinates_;  // a row for each axis, with spare room at its end, so that a cell is a few vectors
     Cost cost_;
 };
 

@@ -12,13 +12,11 @@ namespace {
 
 constexpr int max_iterations = 100;
 constexpr int max_correctors = 2;
-constexpr double step_fraction = 0.99;
-
-/// Factors fill in fast as the dimension grows.
-LaplacianSolver::Method choose_method(const Network& network) {
-    const bool direct = network.p.points.dimension <= 2 || network.rows() + network.columns() <= 600;
-    return direct ? LaplacianSolver::Method::cholesky : LaplacianSolver::Method::multigrid;
-}
+constexpr double step_fraction = 0.95;
+/// The energy of a direction's error, as a share of the complementarity that it aims at. Ten times more
+/// doubles the iterations near the end.
+constexpr double predictor_error = 1e-3;
+constexpr double corrector_error = 1e-4;
 
 /// The longest step, up to 1, that keeps v + step · dv positive.
 double longest_step(const std::vector<double>& inverse, const std::vector<double>& dv) {
@@ -49,7 +47,7 @@ RestrictedLp::RestrictedLp(const Network& network, const Plan& plan, Potentials 
       start_(std::move(start)),
       settings_(settings),
       edges_(edges_of(network, plan)),
-      solver_(nodes_, edges_, choose_method(network)),
+      solver_(rows_, nodes_, std::span(edges_).first(arcs_)),
       supply_(network.p.weights),
       cost_(edges_.size(), settings.box),
       x_(plan.flow),
@@ -88,11 +86,8 @@ bool RestrictedLp::box_binds() const {
 }
 
 Plan RestrictedLp::plan() const {
-    Plan plan;
-    for (std::size_t e = 0; e < arcs_; ++e) {
-        plan.arcs.push_back({edges_[e].tail, edges_[e].head - rows_});
-        plan.flow.push_back(x_[e]);
-    }
+    Plan plan{std::vector<Arc>(arcs_), {x_.begin(), x_.begin() + static_cast<std::ptrdiff_t>(arcs_)}};
+    for (std::size_t e = 0; e < arcs_; ++e) plan.arcs[e] = {edges_[e].tail, edges_[e].head - rows_};
     return plan;
 }
 
@@ -114,11 +109,13 @@ Potentials RestrictedLp::potentials() const {
     return result;
 }
 
-void RestrictedLp::solve(double target) {
+bool RestrictedLp::solve(double target) {
     for (int iteration = 0; iteration < max_iterations; ++iteration) {
         check_stop();
-        if (!iterate() || complementarity() <= target) return;
+        if (!iterate()) return false;
+        if (complementarity() <= target) return true;
     }
+    return false;
 }
 
 void RestrictedLp::update_residuals() {
@@ -139,14 +136,15 @@ void RestrictedLp::update_residuals() {
 }
 
 /// The Newton direction that removes both residuals and has z dx + x dz = change.
-bool RestrictedLp::newton(const std::vector<double>& change, Direction& direction) {
+bool RestrictedLp::newton(const std::vector<double>& change, double energy, Direction& direction) {
     std::vector<double> right_side = primal_residual_;
     for (std::size_t e = 0; e < edges_.size(); ++e) {
         const double flow = (x_[e] * dual_residual_[e] - change[e]) * inverse_z_[e];
         right_side[edges_[e].tail] += flow;
         right_side[edges_[e].head] -= flow;
     }
-    if (!solver_.solve(right_side, direction.y)) return false;
+    direction.y.resize(nodes_ + 1);
+    if (!solver_.solve(right_side, direction.y, energy)) return false;
     direction.x.resize(edges_.size());
     direction.z.resize(edges_.size());
     for (std::size_t e = 0; e < edges_.size(); ++e) {
@@ -168,8 +166,8 @@ bool RestrictedLp::correct_centrality(double mu, std::vector<double>& change, Di
         const double goal = mu * weight_[e];
         change[e] += std::max(std::min(std::max(product, 0.1 * goal), 10 * goal) - product, -10 * goal);
     }
-    Direction corrected;
-    if (!newton(change, corrected)) return false;
+    Direction corrected{{}, direction.y, {}};
+    if (!newton(change, corrector_error * mu, corrected)) return false;
     if (corrected.primal_step + corrected.dual_step < 1.01 * (direction.primal_step + direction.dual_step)) {
         return false;
     }
@@ -181,25 +179,32 @@ bool RestrictedLp::correct_centrality(double mu, std::vector<double>& change, Di
 bool RestrictedLp::iterate() {
     update_residuals();
     std::vector<double> change(edges_.size());
-    for (std::size_t e = 0; e < edges_.size(); ++e) change[e] = x_[e] * inverse_z_[e];
-    solver_.set_weights(change);
+    std::vector<double> conductance(arcs_ + nodes_);
+    for (std::size_t e = 0; e < edges_.size(); ++e)
+        conductance[e < arcs_ ? e : arcs_ + (e - arcs_) / 2] += x_[e] * inverse_z_[e];
+    solver_.set_weights(std::span(conductance).first(arcs_), std::span(conductance).subspan(arcs_));
+    const double current = complementarity();
 
     Direction d;
     for (std::size_t e = 0; e < edges_.size(); ++e) change[e] = -x_[e] * z_[e];
-    if (!newton(change, d)) return false;
+    if (!newton(change, predictor_error * current, d)) return false;
     double predicted = 0;
     for (std::size_t e = 0; e < edges_.size(); ++e) {
         predicted += (x_[e] + d.primal_step * d.x[e]) * (z_[e] + d.dual_step * d.z[e]);
     }
-    const double current = complementarity();
-    const double mu = current * std::min(1.0, std::pow(predicted / current, 3));
+    const double mu = current * std::clamp(std::pow(predicted / current, 3), 1e-3, 1.0);
     for (std::size_t e = 0; e < edges_.size(); ++e) change[e] += mu * weight_[e] - d.x[e] * d.z[e];
-    if (!newton(change, d)) return false;
+    if (!newton(change, corrector_error * mu, d)) return false;
     for (int corrector = 0; corrector < max_correctors && std::min(d.primal_step, d.dual_step) < 0.8;
          ++corrector) {
         if (!correct_centrality(mu, change, d)) break;
     }
 
+    // Near the limit of precision a direction can be all rounding error.
+    double reached = 0;
+    for (std::size_t e = 0; e < edges_.size(); ++e)
+        reached += (x_[e] + d.primal_step * d.x[e]) * (z_[e] + d.dual_step * d.z[e]);
+    if (!(reached < 100 * current)) return false;
     for (std::size_t e = 0; e < edges_.size(); ++e) {
         x_[e] += d.primal_step * d.x[e];
         z_[e] += d.dual_step * d.z[e];

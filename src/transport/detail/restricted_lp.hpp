@@ -22,8 +22,8 @@ public:
     /// Starts near `plan` and `start`, moved into the interior. The network must outlive it.
     RestrictedLp(const Network& network, const Plan& plan, Potentials start, Settings settings);
 
-    /// Iterates until the complementarity is below `target` or no progress is made.
-    void solve(double target);
+    /// Iterates until the complementarity is below `target` and returns whether it got there.
+    bool solve(double target);
 
     double complementarity() const;
     /// Whether the box, rather than the barrier alone, sends mass to the ground.
@@ -43,7 +43,7 @@ private:
     static std::vector<Edge> edges_of(const Network& network, const Plan& plan);
     void update_residuals();
     bool iterate();
-    bool newton(const std::vector<double>& change, Direction& direction);
+    bool newton(const std::vector<double>& change, double energy, Direction& direction);
     bool correct_centrality(double mu, std::vector<double>& change, Direction& direction);
 
     int rows_;

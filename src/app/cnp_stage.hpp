@@ -1,0 +1,12 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "app/stage.hpp"
+
+namespace driftback {
+
+std::unique_ptr<Stage> make_cnp_stage(const Communicator& comm, const Problem& problem);
+
+}  // namespace driftback

@@ -1,0 +1,95 @@
+#include "app/compare.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <sstream>
+
+#include "app/compare_files.hpp"
+#include "app/compare_output.hpp"
+#include "app/progress.hpp"
+#include "app/run_folder.hpp"
+#include "core/errors.hpp"
+#include "io/snapshot.hpp"
+#include "io/text.hpp"
+
+namespace driftback {
+namespace {
+
+constexpr int comparison_format = 1;
+
+std::map<double, Path> snapshots_by_time(const Path& folder) {
+    const RunFolder files(folder);
+    std::map<double, Path> snapshots;
+    for (const Count number : files.numbers_in("."))
+        snapshots.emplace(SnapshotReader(files.numbered(".", number)).time(), files.numbered(".", number));
+    if (snapshots.empty())
+        throw InputError(folder.string() +
+                         " holds no snapshots; name a stage's folder, such as runs/ring/forward");
+    return snapshots;
+}
+
+Json compare_pair(const Communicator& comm, const CompareArguments& arguments, const Path& a, const Path& b,
+                  const std::string& label) {
+    std::optional<std::array<PointFile, 2>> files;
+    comm.together([&] { files.emplace(open_pair(arguments, a, b)); });
+    for (const PointFile& file : *files) {
+        if (!label.empty()) break;
+        say(fmt::format(
+            "{}: {} of {}{}", file.path().string(), counted(file.size(), "row"), listed(file.names()),
+            file.skipped() > 0 ? fmt::format("; skipped {} with a missing value", file.skipped()) : ""));
+    }
+    return compare_files(comm, arguments, *files, label);
+}
+
+Json compare_folders(const Communicator& comm, const CompareArguments& arguments) {
+    if (!arguments.plan.empty()) throw InputError("--plan needs two files, not two folders");
+    std::array<std::map<double, Path>, 2> sides;
+    comm.together(
+        [&] { sides = {snapshots_by_time(arguments.paths[0]), snapshots_by_time(arguments.paths[1])}; });
+    const double rounding = 1e-9 * sides[0].rbegin()->first;
+    Json times = Json::array();
+    for (const auto& [time, path] : sides[0]) {
+        const auto other = sides[1].lower_bound(time - rounding);
+        if (other == sides[1].end() || other->first > time + rounding) {
+            say(fmt::format("{} has no partner at t = {:.6g}", path.lexically_normal().string(), time));
+            continue;
+        }
+        times.push_back({{"time", time}});
+        times.back().update(
+            compare_pair(comm, arguments, path, other->second, fmt::format("t = {:.6g}, ", time)));
+    }
+    if (times.empty())
+        throw InputError(
+            "the folders have no time in common; give both stages the same number of snapshots, from 2 up");
+    return {{"times", times}};
+}
+
+}  // namespace
+
+std::string compare_command(const CompareArguments& arguments) {
+    const Communicator comm = Communicator::world();
+    const auto folders = std::ranges::count_if(
+        arguments.paths, [](const Path& path) { return std::filesystem::is_directory(path); });
+    if (folders == 1) throw InputError("compare takes two files or two folders, not one of each");
+    comm.on_root([&] {
+        if (arguments.plan.empty()) return;
+        if (std::ranges::count(arguments.metrics, "kl") == std::ssize(arguments.metrics))
+            throw InputError("--plan needs the metric w2 or w1");
+        if (std::filesystem::exists(arguments.plan))
+            throw InputError(arguments.plan + " exists already; remove it or choose another name");
+        if (!std::filesystem::is_directory(std::filesystem::absolute(arguments.plan).parent_path()))
+            throw InputError("the folder of " + arguments.plan + " does not exist");
+    });
+    Json result = {{"format", comparison_format}, {"standardized", arguments.standardize}};
+    result.update(folders == 2 ? compare_folders(comm, arguments)
+                               : compare_pair(comm, arguments, arguments.paths[0], arguments.paths[1], ""));
+    if (!arguments.json) return comparison_text(result);
+    std::ostringstream text;
+    write_json(text, result);
+    return text.str() + "\n";
+}
+
+}  // namespace driftback

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "app/json.hpp"
+#include "deck/problem.hpp"
+#include "parallel/communicator.hpp"
+
+namespace driftback {
+
+/// W₂ and KL between a sample of the forward ensemble and the grid's density. Collective, and may be stopped.
+Json compare_with_grid(const Communicator& comm, const Problem& problem, const Grid& grid,
+                       const CellValues& p, const Field& sample);
+
+}  // namespace driftback

@@ -1,0 +1,91 @@
+#include "app/point_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/progress.hpp"
+#include "core/errors.hpp"
+#include "io/snapshot.hpp"
+#include "io/text.hpp"
+#include "model/units.hpp"
+
+namespace driftback {
+namespace {
+
+std::vector<std::string> in_lower_case(std::vector<std::string> names) {
+    for (std::string& name : names) name = lower_case(name);
+    return names;
+}
+
+/// A file that lacks the column of weights has equal ones.
+PointFile open_one(const CompareArguments& arguments, const Path& path,
+                   const std::vector<std::string>& columns) {
+    return PointFile({path, columns, arguments.weights, arguments.decimal_comma, {}, "", true});
+}
+
+}  // namespace
+
+PointFile::PointFile(TableRequest request)
+    : request_(std::move(request)), streamed_(is_snapshot(request_.path)) {
+    if (streamed_) request_.rows = {0, 1};
+    table_ = read_table(request_);
+    size_ = streamed_ ? SnapshotReader(request_.path).particles() : table_.cloud.points.size();
+    lengths_.assign(dimension(), 1);
+}
+
+Cloud PointFile::read(IdRange rows) const {
+    TableRequest request = request_;
+    request.rows = rows;
+    const auto weights = table_.cloud.weights.begin();
+    Cloud cloud = streamed_
+                      ? read_table(request).cloud
+                      : Cloud{table_.cloud.points.slice(rows), {weights + rows.first, weights + rows.end()}};
+    for (Count i = 0; i < cloud.points.size(); ++i) {
+        for (int c = 0; c < dimension(); ++c) cloud.points[i][c] /= lengths_[c];
+    }
+    return cloud;
+}
+
+CloudSource PointFile::source() const {
+    return {dimension(), size_, streamed_, [this](IdRange rows) { return read(rows); }};
+}
+
+std::array<PointFile, 2> open_pair(const CompareArguments& arguments, const Path& a, const Path& b) {
+    std::array files = {open_one(arguments, a, arguments.columns), open_one(arguments, b, arguments.columns)};
+    if (!arguments.weights.empty() && !files[0].weighted() && !files[1].weighted()) {
+        throw InputError(fmt::format("neither {} nor {} has a column {} for --weights", a.string(),
+                                     b.string(), quote(arguments.weights)));
+    }
+    const std::vector<std::string> first = in_lower_case(files[0].names());
+    const std::vector<std::string> second = in_lower_case(files[1].names());
+    const bool named = files[0].named() && files[1].named();
+    for (const PointFile& file : files) {
+        if (!arguments.weights.empty() && !file.weighted())
+            say(fmt::format("{} has no column {}, so its rows have equal weights", file.path().string(),
+                            quote(arguments.weights)));
+        if (!file.named() && !arguments.columns.empty())
+            say(fmt::format("{} has no header, so its columns are x, y, z, or x1, x2, … in their order",
+                            file.path().string()));
+    }
+    if (named && first != second && std::ranges::is_permutation(first, second)) {
+        files[1] = open_one(arguments, b, files[0].names());
+    } else if (first != second) {
+        if (first.size() != second.size() ||
+            (named && std::ranges::find_first_of(first, second) != first.end())) {
+            throw InputError(fmt::format("{} has the columns {}, but {} has {}. Choose some with --columns",
+                                         a.string(), listed(files[0].names()), b.string(),
+                                         listed(files[1].names())));
+        }
+        say(fmt::format("matching columns by position: {} with {}", listed(files[0].names()),
+                        listed(files[1].names())));
+    }
+    if (!arguments.standardize) return files;
+    std::vector<double> lengths =
+        Units::standardising(distinct(files[0].head((1 << 22) / files[0].dimension()))).scale;
+    for (double& length : lengths) length = length > 0 ? length : 1;
+    for (PointFile& file : files) file.set_units(lengths);
+    return files;
+}
+
+}  // namespace driftback

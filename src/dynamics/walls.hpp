@@ -1,0 +1,25 @@
+#pragma once
+
+#include "dynamics/step.hpp"
+
+namespace driftback {
+
+/// The point wrapped or mirrored into the box. Absorbing walls mirror it too, if `all`.
+Exprs folded(const Domain& domain, Exprs x, bool all);
+
+/// Where a step that would end at `y` ends with reflecting and periodic walls. A wall pushes back along a ·
+/// n, which is what makes the flux of probability through it zero when the noise is correlated.
+Exprs turned_back(const Domain& domain, const Step& step, Exprs y);
+
+struct Crossing {
+    Expr stayed;  // the probability of having touched no absorbing wall
+    Exprs exit;   // the end of the step, put on the wall that it most likely touched
+};
+
+/// For a Brownian bridge from the start of the step to `y`, with the noise frozen at the start.
+Crossing crossing_of(const Domain& domain, const Step& step, const Exprs& y);
+
+/// 1 if the point is strictly inside every absorbing wall, and otherwise 0.
+Expr is_inside(const Domain& domain, const Exprs& x);
+
+}  // namespace driftback

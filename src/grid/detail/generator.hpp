@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "grid/detail/mesh.hpp"
+#include "grid/point_formulas.hpp"
+#include "model/sde.hpp"
+
+namespace driftback::detail {
+
+/// Fluxes through the faces of one axis, over the width of a cell. Each face has the place of the cell below
+/// it. The fitted flux is J = up · p_below − down · p_above. The whole one is
+///     J + ahead · (J_next − J) + behind · (J − J_previous).
+struct Faces {
+    std::vector<double> up;
+    std::vector<double> down;
+    std::vector<double> ahead;
+    std::vector<double> behind;
+};
+
+/// The finite-volume operator A of ∂p/∂t = A p on a rank's patch, or its transpose. Collective over the
+/// mesh's ranks.
+///
+/// Along each axis the flux starts from Scharfetter and Gummel's, which is monotone and right at equilibrium.
+/// That is the true flux averaged between two centres, with a weight that leans upwind. Its neighbours undo
+/// the averaging, which gives order 4 where diffusion rules and 3 where drift does. Mixed derivatives are
+/// central differences of order 4. Next to a wall the order is 2.
+class Generator {
+public:
+    Generator(const Mesh& mesh, const Sde& sde, bool transposed);
+
+    bool depends_on_time() const { return formulas_.depends_on_time(); }
+    /// Returns a cell's centre at which the coefficients are not finite, if this rank has one.
+    std::optional<std::vector<double>> set_time(double t);
+
+    /// out = shift · in − A in
+    void apply(double shift, Vec in, Vec out);
+
+    const Faces& faces(int axis) const { return faces_[axis]; }
+    bool transposed() const { return transposed_; }
+    /// The largest rate at which a cell of this rank empties.
+    double fastest_rate() const { return fastest_rate_; }
+
+private:
+    /// A difference along an axis with weights on five cells in a row, by the index of the middle one.
+    using Difference = std::array<std::vector<double>, 5>;
+    struct Coupling {
+        int first;
+        int second;
+        std::vector<double> diffusion;  // a_ij / 2
+    };
+
+    Exprs coefficient_formulas(const Sde& sde);
+    Points patch_centres() const;
+    void fit_faces(int axis, const Points& values);
+    Difference difference(int axis, bool of_flux) const;
+    void add_difference(const Difference& weights, int axis, const double* in, double* out,
+                        bool replace) const;
+    void subtract_mixed(double* out);
+
+    const Mesh& mesh_;
+    bool transposed_;
+    std::vector<Coupling> couplings_;
+    PointFormulas formulas_;
+    std::optional<double> time_;
+    std::vector<Faces> faces_;
+    std::vector<std::array<Difference, 2>> differences_;  // the one applied first, and the one applied second
+    double fastest_rate_ = 0;
+    std::vector<double> patch_;
+    std::array<std::vector<double>, 3> work_;
+};
+
+}  // namespace driftback::detail

@@ -1,0 +1,217 @@
+#include "grid/kolmogorov.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "grid/detail/shifted_system.hpp"
+
+namespace driftback {
+namespace {
+
+template <class Handle>
+PetscObject as_object(Handle handle) {
+    return reinterpret_cast<PetscObject>(handle);
+}
+
+}  // namespace
+
+struct Kolmogorov::Parts {
+    SolverSettings settings;
+    double t_end;
+    detail::Mesh mesh;
+    OwnedVec in = mesh.make_vector();
+    OwnedVec out = mesh.make_vector();
+    std::optional<detail::Generator> generator = {};
+    std::optional<detail::ShiftedSystem> system = {};
+    OwnedOptions options = {};
+    OwnedTs stepper = {};
+    KSP solver = nullptr;  // the stepper's
+    bool user_chose_preconditioner = false;
+    std::vector<double> bad_site = {};
+    std::exception_ptr failure = {};
+
+    void create_stepper() {
+        petsc_check(PetscOptionsCreate(options.out()));
+        petsc_check(PetscOptionsInsertString(
+            options,
+            "-pc_hypre_boomeramg_coarsen_type HMIS -pc_hypre_boomeramg_interp_type ext+i "
+            "-pc_hypre_boomeramg_P_max 4 -pc_hypre_boomeramg_no_CF"));
+        petsc_check(PetscOptionsInsertString(options, settings.petsc_options.c_str()));
+        PetscBool given = PETSC_FALSE;
+        petsc_check(PetscOptionsHasName(options, nullptr, "-pc_type", &given));
+        user_chose_preconditioner = given == PETSC_TRUE;
+
+        petsc_check(TSCreate(mesh.comm().handle(), stepper.out()));
+        petsc_check(PetscObjectSetOptions(as_object<TS>(stepper), options));
+        petsc_check(TSSetType(stepper, TSARKIMEX));
+        petsc_check(TSARKIMEXSetType(stepper, TSARKIMEX4));
+        petsc_check(TSSetProblemType(stepper, TS_LINEAR));
+        petsc_check(TSSetSolution(stepper, in));
+        petsc_check(TSSetIFunction(stepper, nullptr, residual, this));
+        petsc_check(TSSetIJacobian(stepper, system->exact(), system->monotone(), jacobian, this));
+        petsc_check(TSSetMaxTime(stepper, 1e300));
+        petsc_check(TSSetExactFinalTime(stepper, TS_EXACTFINALTIME_STEPOVER));
+        petsc_check(TSSetMaxStepRejections(stepper, 40));
+        petsc_check(TSSetMaxSNESFailures(stepper, settings.tolerance ? -1 : 1));
+        petsc_check(TSSetErrorIfStepFails(stepper, PETSC_FALSE));
+        TSAdapt control = nullptr;
+        petsc_check(TSGetAdapt(stepper, &control));
+        petsc_check(PetscObjectSetOptions(as_object(control), options));
+        petsc_check(TSAdaptSetType(control, settings.tolerance ? TSADAPTBASIC : TSADAPTNONE));
+        petsc_check(TSAdaptSetClip(control, 0.1, 4));
+        petsc_check(TSAdaptSetStepLimits(control, 1e-200, 1e200));
+        petsc_check(PetscOptionsSetValue(options, "-ts_adapt_wnormtype", "INFINITY"));
+        petsc_check(TSGetKSP(stepper, &solver));
+        petsc_check(KSPSetType(solver, KSPGMRES));
+        petsc_check(KSPSetTolerances(solver, std::clamp(settings.tolerance.value_or(1e-5) / 10, 1e-8, 1e-3),
+                                     0, 1e30, 300));
+        petsc_check(TSSetFromOptions(stepper));
+    }
+
+    /// Whether the coefficients are finite on all of the mesh's ranks.
+    void set_time(double t) {
+        const double time = settings.backward ? std::max(0.0, t_end - t) : t;
+        const auto bad = generator->set_time(time);
+        if (!mesh.comm().any(bad.has_value())) return;
+        if (bad) {
+            bad_site = *bad;
+            bad_site.push_back(time);
+        }
+        throw RunError("");
+    }
+
+    static PetscErrorCode residual(TS, PetscReal t, Vec p, Vec rate, Vec result, void* context) {
+        Parts& self = *static_cast<Parts*>(context);
+        return guarded(
+            [&] {
+                self.set_time(t);
+                self.generator->apply(0, p, result);
+                petsc_check(VecAXPY(result, 1, rate));
+            },
+            &self.failure);
+    }
+
+    static PetscErrorCode jacobian(TS, PetscReal t, Vec, Vec, PetscReal shift, Mat, Mat, void* context) {
+        Parts& self = *static_cast<Parts*>(context);
+        return guarded(
+            [&] {
+                self.set_time(t);
+                self.system->set_shift(shift, self.solver, self.user_chose_preconditioner);
+            },
+            &self.failure);
+    }
+
+    Taken step(double t, double dt) {
+        // Where the values are under a tenth of their peak, the error is measured against that.
+        double peak = 0;
+        petsc_check(VecNorm(in, NORM_INFINITY, &peak));
+        const double tolerance = settings.tolerance.value_or(1);
+        petsc_check(
+            TSSetTolerances(stepper, tolerance * std::max(peak / 10, 1e-290), nullptr, tolerance, nullptr));
+        petsc_check(TSSetTime(stepper, t));
+        petsc_check(TSSetTimeStep(stepper, dt));
+        petsc_check(TSRestartStep(stepper));
+        const PetscErrorCode code = TSStep(stepper);
+        if (failure) std::rethrow_exception(failure);
+        petsc_check(code);
+        TSConvergedReason reason{};
+        petsc_check(TSGetConvergedReason(stepper, &reason));
+        if (reason < 0)
+            throw RunError(
+                fmt::format("fokker_planck: the step from t = {:.6g} failed with PETSc's {}. Shorter steps, "
+                            "or another -pc_type in petsc_options, may help",
+                            t, TSConvergedReasons[reason]));
+        Taken taken{};
+        petsc_check(TSGetTime(stepper, &taken.dt));
+        petsc_check(TSGetTimeStep(stepper, &taken.next_dt));
+        return {taken.dt >= t + dt ? dt : taken.dt - t, taken.next_dt};
+    }
+
+    /// Runs work on the mesh's ranks, and has all ranks agree on its failure.
+    void on_mesh(const Communicator& world, const std::function<void()>& work) {
+        try {
+            world.together([&] {
+                if (mesh.active()) work();
+            });
+        } catch (const Error&) {
+            Points site(0, mesh.grid().dimension() + 1);
+            site.values = world.concatenate(bad_site);
+            if (site.size() > 0) throw BadCell(site.slice({0, 1}));
+            throw;
+        }
+    }
+};
+
+Kolmogorov::Kolmogorov(const Communicator& comm, const Grid& grid, const Sde& sde,
+                       const SolverSettings& settings)
+    : comm_(comm), parts_(new Parts{settings, sde.t_end, {comm, grid}}) {
+    parts_->on_mesh(comm, [&] {
+        parts_->generator.emplace(parts_->mesh, sde, settings.backward);
+        parts_->system.emplace(parts_->mesh, *parts_->generator);
+        parts_->create_stepper();
+    });
+}
+
+Kolmogorov::~Kolmogorov() = default;
+
+Kolmogorov::Taken Kolmogorov::step(CellValues& p, double t, double dt) {
+    std::vector<Taken> taken(1);
+    parts_->mesh.scatter(p, parts_->in);
+    parts_->on_mesh(comm_, [&] { taken[0] = parts_->step(t, dt); });
+    p = parts_->mesh.gather(parts_->in);
+    comm_.broadcast(taken);
+    return taken[0];
+}
+
+CellValues Kolmogorov::rate(const CellValues& p, double t) {
+    Parts& parts = *parts_;
+    parts.mesh.scatter(p, parts.in);
+    parts.on_mesh(comm_, [&] {
+        parts.set_time(t);
+        parts.generator->apply(0, parts.in, parts.out);
+        petsc_check(VecScale(parts.out, -1));
+    });
+    return parts.mesh.gather(parts.out);
+}
+
+double Kolmogorov::fastest_rate() const {
+    return comm_.reduced(parts_->generator ? parts_->generator->fastest_rate() : 0, MPI_MAX);
+}
+
+std::optional<CellValues> Kolmogorov::solve(double shift, const CellValues& right_side) {
+    Parts& parts = *parts_;
+    KSPConvergedReason reason{};
+    parts.mesh.scatter(right_side, parts.in);
+    parts.on_mesh(comm_, [&] {
+        parts.set_time(0);
+        petsc_check(KSPSetOperators(parts.solver, parts.system->exact(), parts.system->monotone()));
+        parts.system->set_shift(shift, parts.solver, parts.user_chose_preconditioner);
+        petsc_check(KSPSetTolerances(parts.solver, 1e-6, 0, 1e30, 600));
+        petsc_check(KSPSolve(parts.solver, parts.in, parts.out));
+        petsc_check(KSPGetConvergedReason(parts.solver, &reason));
+    });
+    if (comm_.any(reason < 0)) return std::nullopt;
+    return parts.mesh.gather(parts.out);
+}
+
+std::string Kolmogorov::unused_options() const {
+    std::string unused;
+    if (comm_.is_root()) {
+        PetscInt count = 0;
+        char** names = nullptr;
+        char** values = nullptr;
+        petsc_check(PetscOptionsLeftGet(parts_->options, &count, &names, &values));
+        for (PetscInt k = 0; k < count; ++k) {
+            if (parts_->settings.petsc_options.find(names[k]) != std::string::npos)
+                unused += fmt::format(" -{}", names[k]);
+        }
+        petsc_check(PetscOptionsLeftRestore(parts_->options, &count, &names, &values));
+    }
+    comm_.broadcast(unused);
+    return unused;
+}
+
+}  // namespace driftback

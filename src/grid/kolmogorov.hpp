@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/errors.hpp"
+#include "grid/grid.hpp"
+#include "model/sde.hpp"
+#include "parallel/communicator.hpp"
+
+namespace driftback {
+
+struct SolverSettings {
+    /// The backward equation, in the time that is left until T.
+    bool backward = false;
+    /// Of a step's error, relative to the values; with none, steps are taken as they are given.
+    std::optional<double> tolerance;
+    std::string petsc_options;
+};
+
+/// Thrown on all ranks together if the SDE's formulas are not finite at a cell.
+struct BadCell : RunError {
+    explicit BadCell(Points where) : RunError("the SDE is not finite on the grid"), site(std::move(where)) {}
+    Points site;  // one row: the centre, then the time
+};
+
+/// ∂p/∂t = A p on a grid, or its transpose. Every call is collective.
+class Kolmogorov {
+public:
+    Kolmogorov(const Communicator& comm, const Grid& grid, const Sde& sde, const SolverSettings& settings);
+    ~Kolmogorov();
+
+    struct Taken {
+        double dt;
+        double next_dt;
+    };
+    /// One implicit step from time t, of length `dt` unless that is too long for the tolerance.
+    Taken step(CellValues& p, double t, double dt);
+
+    /// A p
+    CellValues rate(const CellValues& p, double t);
+    /// The largest rate at which a cell empties, at the time of the last call.
+    double fastest_rate() const;
+    /// (shift − A)⁻¹ right_side at time 0, to a relative error of about 10⁻⁶, if the solver converges.
+    std::optional<CellValues> solve(double shift, const CellValues& right_side);
+
+    /// Those of `petsc_options` that nothing has asked for so far.
+    std::string unused_options() const;
+
+private:
+    struct Parts;
+    const Communicator& comm_;
+    std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace driftback

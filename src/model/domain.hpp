@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+namespace driftback {
+
+enum class Boundary { open, reflecting, absorbing, periodic };
+
+struct Wall {
+    Boundary kind = Boundary::open;
+    double at = 0;
+};
+
+/// An axis is periodic on both sides or on neither.
+struct Walls {
+    Wall lower;
+    Wall upper;
+};
+
+/// A box in the units of the SDE.
+struct Domain {
+    std::vector<Walls> axes;  // none if all space is open
+
+    bool has(Boundary kind) const {
+        return std::ranges::any_of(
+            axes, [=](const Walls& w) { return w.lower.kind == kind || w.upper.kind == kind; });
+    }
+    bool absorbs() const { return has(Boundary::absorbing); }
+};
+
+/// When a particle left: the middle of its step. Steps count from 1, and ½ stands for time 0.
+inline double exit_time_of(double exit_step, double h) {
+    return (exit_step - 0.5) * h;
+}
+
+}  // namespace driftback
