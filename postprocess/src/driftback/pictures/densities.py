@@ -1,0 +1,285 @@
+"""Snapshots as pictures of their density."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, Normalize, PowerNorm
+from matplotlib.figure import Figure
+
+from driftback.pictures.style import COLOURS, WIDTH, Picture, View, legend_above, name_of, panels
+from driftback.samples import Array, Snapshot, data_of, generated, snapshots, spaced
+
+MOST_FRAMES = 21
+MOST_PIXELS = 256
+SHADES = LinearSegmentedColormap.from_list(
+    "density", ["white", *colormaps["YlGnBu"](np.linspace(0.15, 1, 8))]
+)
+
+
+def quantiles_of(snapshot: Snapshot, component: int, shares: Sequence[float]) -> Array:
+    if not snapshot.is_grid:
+        values = snapshot.points(1 << 16)[:, component]
+        return np.quantile(values, shares) if len(values) else np.full(len(shares), np.nan)
+    (edges,), values = snapshot.field([component])
+    if snapshot.stage == "backward" or not values.sum() > 0:
+        return np.interp(shares, [0, 1], edges[[0, -1]])
+    return np.interp(shares, np.cumsum(np.r_[0, values]) / values.sum(), edges)
+
+
+def limits_of(snapshot: Snapshot, components: Sequence[int]) -> Array:
+    """A row of the lower and the upper end for each component. Up to 1% at either end may be left out, if it
+    lies far from the rest."""
+    lowest, low, high, highest = np.transpose(
+        [quantiles_of(snapshot, c, [5e-4, 0.01, 0.99, 1 - 5e-4]) for c in components]
+    )
+    return np.column_stack(
+        [np.maximum(lowest, low - (high - low) / 4), np.minimum(highest, high + (high - low) / 4)]
+    )
+
+
+def box_around(limits: Sequence[Array]) -> Array:
+    lower, upper = np.nan_to_num(np.fmin.reduce(limits)[:, 0]), np.nan_to_num(np.fmax.reduce(limits)[:, 1])
+    margin = np.where(
+        upper - lower > 1e-9 * np.abs(upper), 0.06 * (upper - lower), 0.5 + 0.05 * np.abs(upper)
+    )
+    return np.column_stack([lower - margin, upper + margin])
+
+
+def density_of(snapshot: Snapshot, components: Sequence[int], box: Array) -> tuple[list[Array], Array]:
+    """The edges along each axis, and the values between them."""
+    if snapshot.is_grid:
+        return snapshot.field(components)
+    points = snapshot.points()[:, components]
+    bins = int(np.clip((2.5 if len(components) == 1 else 2) * len(points) ** (1 / 3), 24, 200))
+    counts, edges = np.histogramdd(points, bins, box.tolist())
+    return list(edges), counts / max(1, len(points)) / np.prod((box[:, 1] - box[:, 0]) / bins)
+
+
+def frame_plane(axes: Axes, view: View, box: Array) -> None:
+    """Lengths are equal on both axes unless those are very unlike."""
+    width, height = box[:, 1] - box[:, 0]
+    axes.set(
+        xlim=box[0], ylim=box[1], xlabel=view.name(view.components[0]), ylabel=view.name(view.components[1])
+    )
+    axes.set_box_aspect(height / width if 0.45 < height / width < 1.4 else 1)
+    axes.spines[:].set_visible(True)
+    axes.locator_params(nbins=5)
+
+
+def draw_line(axes: Axes, snapshot: Snapshot, edges: Array, values: Array, label: str) -> None:
+    colour = COLOURS[snapshot.stage]
+    if snapshot.is_grid:
+        axes.plot(
+            (edges[1:] + edges[:-1]) / 2,
+            values,
+            color=colour,
+            linewidth=0.9,
+            linestyle="-" if snapshot.stage == "backward" else "--",
+            label=label,
+            zorder=3,
+        )
+    elif snapshot.stage == "data":
+        axes.stairs(values, edges, fill=True, color=colour, alpha=0.3, linewidth=0, label=label)
+    else:
+        axes.stairs(values, edges, color=colour, linewidth=1.1, label=label)
+
+
+def moment_of(snapshot: Snapshot) -> str:
+    if snapshot.stage == "wgan":
+        return f"step {snapshot.time:,.0f}"
+    return f"t = {snapshot.time:.4g}" if np.isfinite(snapshot.time) else "steady state"
+
+
+def title_of(snapshot: Snapshot) -> str:
+    return "data" if snapshot.stage == "data" else f"{name_of(snapshot.stage)}, {moment_of(snapshot)}"
+
+
+def draw_planes(all_axes: Sequence[Axes], view: View, shown: Sequence[Snapshot], box: Array) -> None:
+    """They share a scale of colour."""
+    fields = [density_of(snapshot, view.components[:2], box) for snapshot in shown]
+    peak = max(
+        np.quantile(values[values > 0], 0.999) if np.any(values > 0) else 1e-300 for _, values in fields
+    )
+    for axes, snapshot, ((x, y), values) in zip(all_axes, shown, fields, strict=True):
+        signed = snapshot.stage == "backward"
+        image = axes.imshow(
+            values[np.ix_(*(spaced(size, MOST_PIXELS) for size in values.shape))].T,
+            cmap="viridis" if signed else SHADES,
+            norm=Normalize() if signed else PowerNorm(0.5, 0, float(peak)),
+            extent=(x[0], x[-1], y[0], y[-1]),
+            origin="lower",
+            aspect="auto",
+            interpolation="none",
+        )
+        frame_plane(axes, view, box)
+        axes.set_title(title_of(snapshot))
+    if len(all_axes) == len(all_axes[0].figure.axes):
+        bar = all_axes[-1].inset_axes((1.05, 0, 0.05, 1))
+        all_axes[0].figure.colorbar(image, cax=bar, label="u" if signed else "density").ax.locator_params(
+            nbins=4
+        )
+
+
+def draw_frame(view: View, shown: Sequence[Snapshot], box: Array) -> Figure:
+    if len(box) == 2:
+        figure, all_axes = panels(len(shown), height=2.9 if len(shown) != 3 else 2.2)
+        draw_planes(all_axes, view, shown, box)
+        for axes in all_axes:
+            axes.label_outer()
+        return figure
+    figure, (axes,) = panels(1)
+    for snapshot in shown:
+        (edges,), values = density_of(snapshot, view.components[:1], box)
+        draw_line(axes, snapshot, edges, values, title_of(snapshot))
+    axes.set(
+        xlim=box[0],
+        xlabel=view.name(view.components[0]),
+        ylabel="u" if shown[0].stage == "backward" else "density",
+    )
+    legend_above(figure, 3)
+    return figure
+
+
+def boxes_for(view: View, frames: Sequence[Sequence[Snapshot]]) -> list[Array]:
+    """The axes stay still, except in frames whose contents would then be a speck."""
+    own = [box_around([limits_of(snapshot, view.components[:2]) for snapshot in shown]) for shown in frames]
+    whole = np.column_stack([np.min(own, axis=0)[:, 0], np.max(own, axis=0)[:, 1]])
+    return [whole if np.any(np.diff(whole) < 5 * np.diff(box)) else box for box in own]
+
+
+def film(
+    view: View, name: str, title: str, caption: str, frames: Sequence[Sequence[Snapshot]], start: int = 0
+) -> Picture:
+    """The last snapshot of a frame labels it."""
+    figures = [
+        draw_frame(view, shown, box) for shown, box in zip(frames, boxes_for(view, frames), strict=True)
+    ]
+    return Picture(
+        name, title, caption, figures, [moment_of(shown[-1]) for shown in frames], start % len(frames)
+    )
+
+
+def thinned(all_snapshots: list[Snapshot], most: int = MOST_FRAMES) -> list[Snapshot]:
+    return [all_snapshots[k] for k in spaced(len(all_snapshots), most)]
+
+
+def method_note(view: View) -> str:
+    plane = " Shade goes with the square root of the density." if len(view.components) > 1 else ""
+    rest = " Other components are integrated out." if len(view.run.columns) > 2 else ""
+    return (
+        f"Histograms of up to the first million particles.{plane}{rest} Far tails, of at most 1%, are cut "
+        "off."
+    )
+
+
+def by_time(view: View) -> list[list[Snapshot]]:
+    """The snapshots of each stage that has any, from the earliest."""
+    stages = [snapshots(view.run, stage) for stage in ("forward", "fokker_planck", "reverse")]
+    return [sorted(stage, key=lambda snapshot: snapshot.time) for stage in stages if stage]
+
+
+def nearest(stage: list[Snapshot], time: float) -> Snapshot:
+    return min(stage, key=lambda snapshot: abs(snapshot.time - time))
+
+
+def ensemble(view: View) -> Iterator[Picture]:
+    if not (stages := by_time(view)):
+        return
+    moments = thinned(max(stages, key=len))
+    frames = [[nearest(stage, moment.time) for stage in stages] for moment in moments]
+    if len(stages) == 1 and "reverse" in view.run and (data := data_of(view.run)):
+        frames = [[data, *shown] for shown in frames]
+    picture = film(
+        view,
+        "ensemble",
+        "The ensemble over time" if len(frames) > 1 else "The ensemble",
+        method_note(view),
+        frames,
+        0 if "reverse" in view.run else -1,
+    )
+    picture.labels[:] = map(moment_of, moments)
+    yield picture
+
+
+def overview(view: View) -> Iterator[Picture]:
+    stages = [stage for stage in by_time(view) if len(stage) > 2]
+    if not stages or len(view.components) < 2:
+        return
+    frames = [
+        [nearest(stage, moment.time) for stage in stages] for moment in thinned(min(stages, key=len), 5)
+    ]
+    figure = Figure(
+        figsize=(WIDTH, 0.25 + len(stages) * min(WIDTH / len(frames) + 0.1, 2.1)), layout="constrained"
+    )
+    grid = figure.subplots(len(stages), len(frames), squeeze=False)
+    boxes = boxes_for(view, frames)
+    for column, shown, box in zip(grid.T, frames, boxes, strict=True):
+        draw_planes(column, view, shown, box)
+    for axes in grid.flat:
+        axes.title.set_fontsize(8)
+        axes.locator_params(nbins=3)
+        if np.all(boxes == boxes[0]):
+            axes.label_outer()
+    yield Picture("overview", "At a glance", "Each column has its own scale of shade.", [figure])
+
+
+def backward(view: View) -> Iterator[Picture]:
+    if found := sorted(snapshots(view.run, "backward"), key=lambda snapshot: snapshot.time):
+        caption = "u(x, t) is the mean of φ at the final time, over the paths that are at x at time t."
+        caption += (
+            " The remaining component is at the middle of its axis." if len(view.run.columns) > 2 else ""
+        )
+        yield film(view, "backward", "The backward equation", caption, [[one] for one in thinned(found)])
+
+
+def generator(view: View) -> Iterator[Picture]:
+    if found := snapshots(view.run, "wgan"):
+        beside = [data] if (data := data_of(view.run)) else []
+        yield film(
+            view,
+            "generator",
+            "The WGAN's samples",
+            method_note(view),
+            [[*beside, one] for one in thinned(found)],
+            -1,
+        )
+
+
+def encoding(view: View) -> Iterator[Picture]:
+    if not (found := snapshots(view.run, "encode")):
+        return
+    yield film(view, "encoding", "The points and their codes", method_note(view), [found])
+    if "log_likelihood" in found[-1].data:
+        figure, (axes,) = panels(1)
+        axes.hist(found[-1].data["log_likelihood"][: 1 << 20], bins=60, color=COLOURS["encode"])
+        axes.set(xlabel="log-likelihood", ylabel="points")
+        yield Picture(
+            "likelihood",
+            "The likelihood of each point",
+            "By the probability flow, in the data's units.",
+            [figure],
+        )
+
+
+def marginals(view: View) -> Iterator[Picture]:
+    run = view.run
+    grid = snapshots(run, "fokker_planck")
+    returned = [data, *made] if (made := generated(run)) and (data := data_of(run)) else []
+    final = [*snapshots(run, "forward")[-1:], *grid[-1:]]
+    for name, title, shown in [
+        ("marginals", "Marginals against the data", returned),
+        ("final-marginals", "Marginals at the final time", final),
+    ]:
+        if not shown or (len(shown) == 1 and (returned or len(view.run.columns) == 1)):
+            continue
+        figure, all_axes = panels(len(view.components), height=2.1)
+        for axes, component in zip(all_axes, view.components, strict=True):
+            box = box_around([limits_of(snapshot, [component]) for snapshot in shown])
+            for snapshot in shown:
+                (edges,), values = density_of(snapshot, [component], box)
+                draw_line(axes, snapshot, edges, values, title_of(snapshot))
+            axes.set(xlim=box[0], xlabel=view.name(component), ylabel="density")
+        legend_above(figure)
+        yield Picture(name, title, "Each component alone.", [figure])
