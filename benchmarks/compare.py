@@ -25,8 +25,20 @@ TARGETS = {
     ("forward", "float64"): 4,
     ("reverse", "float32"): 2.5,
     ("reverse", "float64"): 4,
+    ("well", "float32"): 4,
+    ("well", "float64"): 4,
 }
 STEPS = 1000
+RING = [str(ROOT / "inputs/ring.toml"), "measure="]
+TYPED_VP = (
+    "sde={kind='formula', parameters={b='0.1 + 19.9*t'}, drift=['-b*x/2', '-b*y/2'], diffusion='sqrt(b)'}"
+)
+DECKS = {
+    "forward": [*RING, "reverse="],
+    "typed": [*RING, "reverse=", TYPED_VP, f"forward.steps={STEPS}"],
+    "reverse": [*RING, "forward="],
+    "well": [str(ROOT / "inputs/double-well.toml"), "forward.method=euler", f"forward.steps={STEPS}"],
+}
 PEER_SIZES = [2**11, 2**13, 2**15]  # each peer runs at the one that suits it best
 CORES = sorted(os.sched_getaffinity(0))
 
@@ -34,8 +46,8 @@ CORES = sorted(os.sched_getaffinity(0))
 def run_driftback(work: Work, cores: list[int], ranks: int = 1, sample: list[Array] | None = None) -> float:
     """Millions of particle-steps a second. With `sample`, the first final positions are appended to it."""
     with tempfile.TemporaryDirectory() as out:
-        command = [PROGRAM, "run", str(ROOT / "inputs/ring.toml"), "--out", out, "measure="]
-        command += ["forward=" if work.reverse else "reverse=", f"{work.direction}.snapshots=1"]
+        stage = "reverse" if work.reverse else "forward"
+        command = [PROGRAM, "run", *DECKS[work.task], "--out", out, f"{stage}.snapshots=1"]
         command += [f"particles={work.particles}", f"precision={work.precision}", "output.particles=100000"]
         launcher = ["taskset", "-c", ",".join(map(str, cores))]
         if ranks > 1:
@@ -43,10 +55,10 @@ def run_driftback(work: Work, cores: list[int], ranks: int = 1, sample: list[Arr
         threads = {"OMP_NUM_THREADS": str(len(cores) // ranks)}
         subprocess.run(launcher + command, check=True, capture_output=True, env=os.environ | threads)
         if sample is not None:
-            export = [PROGRAM, "export", f"{out}/{work.direction}/0000.h5", f"{out}/x.csv"]
+            export = [PROGRAM, "export", f"{out}/{stage}/0000.h5", f"{out}/x.csv"]
             subprocess.run(export, check=True, capture_output=True)
-            sample.append(np.loadtxt(f"{out}/x.csv", delimiter=",", skiprows=1))
-        seconds: float = json.loads(Path(out, "summary.json").read_text())[work.direction]["seconds"]
+            sample.append(np.loadtxt(f"{out}/x.csv", delimiter=",", skiprows=1, ndmin=2))
+        seconds: float = json.loads(Path(out, "summary.json").read_text())[stage]["seconds"]
     return work.particles * STEPS / seconds / 1e6
 
 
@@ -62,7 +74,7 @@ def require_agreement(name: str, theirs: Array, ours: Array) -> None:
     def features(x: Array) -> Array:
         x = x.astype(float)
         to_mode = ((x[:, None] - MEANS) ** 2).sum(axis=2).min(axis=1)
-        return np.column_stack([x, x**2, x[:, 0] * x[:, 1], to_mode])
+        return np.column_stack([x, x**2, x[:, 0] * x[:, -1], to_mode])
 
     a, b = features(theirs), features(ours)
     z = np.abs(a.mean(axis=0) - b.mean(axis=0)) / np.sqrt(a.var(axis=0) / len(a) + b.var(axis=0) / len(b))
@@ -70,57 +82,70 @@ def require_agreement(name: str, theirs: Array, ours: Array) -> None:
         sys.exit(f"{name} disagrees with driftback by {z.max():.1f} standard errors")
 
 
-def fastest_form(name: str, direction: str, precision: str, ours: Array) -> Callable[[], float]:
+def fastest_form(name: str, task: str, precision: str, ours: Array) -> Callable[[], float]:
     """Compiles the peer at each size, checks it, and returns a timer for its fastest size."""
     timers = []
     for particles in PEER_SIZES:
-        work = Work(direction, precision, particles, STEPS)
-        run = importlib.import_module(f"peers.with_{PEERS[name]}").prepare(work)
+        work = Work(task, precision, particles, STEPS)
+        peer = importlib.import_module(f"peers.with_{PEERS[name]}")
+        run = peer.prepare_well(work) if task == "well" else peer.prepare(work)
         require_agreement(name, run(), ours)
         timers.append(partial(time_peer, work, run))
     return max(timers, key=lambda timer: timer())
 
 
-def compare_on_one_core(rounds: int) -> None:
+def compare_on_one_core(rounds: int, only: str | None) -> None:
     print(f"Millions of particle-steps a second on one core: the best of {rounds} interleaved rounds\n")
     print("| work | precision | driftback |", " | ".join(PEERS), "| ratio to the fastest | target |")
     print("|---" * (len(PEERS) + 5) + "|")
-    for (direction, precision), target in TARGETS.items():
-        work = Work(direction, precision, 200_000, STEPS)
+    for (task, precision), target in TARGETS.items():
+        if only not in (None, task):
+            continue
+        work = Work(task, precision, 200_000, STEPS)
         sample: list[Array] = []
         run_driftback(work, CORES[:1], sample=sample)
         timers: list[Callable[[], float]] = [partial(run_driftback, work, CORES[:1])]
-        timers += [fastest_form(name, direction, precision, sample[0]) for name in PEERS]
+        timers += [fastest_form(name, task, precision, sample[0]) for name in PEERS]
         best = np.max([[timer() for timer in timers] for _ in range(rounds)], axis=0)
         rates = " | ".join(f"{rate:.0f}" for rate in best)
-        print(
-            f"| {direction} | {precision} | {rates} | {best[0] / best[1:].max():.1f} | {target} |", flush=True
+        print(f"| {task} | {precision} | {rates} | {best[0] / best[1:].max():.1f} | {target} |", flush=True)
+
+
+def compare_typed_with_preset(rounds: int) -> None:
+    print("\nThe vp SDE typed as formulas, as a share of the preset's speed (target 70%)\n")
+    for precision in ("float32", "float64"):
+        works = [Work(task, precision, 200_000, STEPS) for task in ("typed", "forward")]
+        typed, preset = np.max(
+            [[run_driftback(work, CORES[:1]) for work in works] for _ in range(rounds)], axis=0
         )
+        print(f"{precision}: {typed / preset:.0%}", flush=True)
 
 
 def compare_on_two_cores(rounds: int) -> None:
     print(f"\nTwo cores, as a share of two one-core runs side by side: the median of {rounds} rounds\n")
     print("| work | precision | two ranks | two threads | target |\n" + "|---" * 5 + "|")
-    for direction, precision in TARGETS:
-        each = 1_500_000 if direction == "forward" else 500_000  # a second or more
-        half, whole = (Work(direction, precision, particles, STEPS) for particles in (each, 2 * each))
+    for task, precision in TARGETS:
+        each = 500_000 if task == "reverse" else 1_500_000  # a second or more
+        half, whole = (Work(task, precision, particles, STEPS) for particles in (each, 2 * each))
         shares = []
         for _ in range(rounds):
             with ThreadPoolExecutor(2) as pool:
                 apart = sum(pool.map(partial(run_driftback, half), [CORES[:1], CORES[1:2]]))
             shares.append([run_driftback(whole, CORES[:2], ranks) / apart for ranks in (2, 1)])
         cells = " | ".join(f"{statistics.median(column):.0%}" for column in zip(*shares, strict=True))
-        print(f"| {direction} | {precision} | {cells} | 90% |", flush=True)
+        print(f"| {task} | {precision} | {cells} | 90% |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=["peers", "scaling"])
+    parser.add_argument("--task", choices=["forward", "reverse", "well"], help="of those beside the peers")
     arguments = parser.parse_args()
     if arguments.only != "scaling":
         os.sched_setaffinity(0, CORES[:1])  # before the peers count their threads
-        compare_on_one_core(arguments.rounds)
+        compare_on_one_core(arguments.rounds, arguments.task)
+        compare_typed_with_preset(arguments.rounds)
         os.sched_setaffinity(0, CORES)
     if arguments.only != "peers" and len(CORES) > 1:
         compare_on_two_cores(arguments.rounds)

@@ -1,7 +1,7 @@
 import numba
 import numpy as np
 
-from .work import MEANS, Array, Run, Work
+from .work import MEANS, WELL_END, Array, Run, Work
 
 
 @numba.njit(fastmath=True)
@@ -45,6 +45,35 @@ def prepare(work: Work) -> Run:
             reverse(x, schedule, MEANS.astype(work.precision), rng)
         else:
             forward(x, schedule, rng)
+        return x
+
+    return run
+
+
+@numba.njit(fastmath=True)
+def well(x: Array, z: Array, steps: int, constants: Array, rng: np.random.Generator) -> None:
+    h, noise, one = constants
+    for _ in range(steps):
+        for i in range(len(x)):  # apart, so that the update is vectorised
+            z[i] = rng.standard_normal()
+        for i in range(len(x)):
+            square = x[i] * x[i]
+            x[i] += h * x[i] * (one - square) + noise * np.sqrt(one + square) * z[i]
+
+
+def prepare_well(work: Work) -> Run:
+    start, h = work.start(), WELL_END / work.steps
+    constants = np.array([h, np.sqrt(h) / 2, 1], work.precision)
+
+    def run() -> Array:
+        x = start.copy()
+        well(
+            x.reshape(-1),
+            np.empty(len(x), x.dtype),
+            work.steps,
+            constants,
+            np.random.Generator(np.random.SFC64(1)),
+        )
         return x
 
     return run

@@ -1,6 +1,6 @@
 import numpy as np
 
-from .work import MEANS, Array, Run, Work
+from .work import MEANS, WELL_END, Array, Run, Work
 
 
 def prepare(work: Work) -> Run:
@@ -23,5 +23,23 @@ def prepare(work: Work) -> Run:
             x *= 1 + h / 2 if work.reverse else 1 - h / 2
             x += z
         return x.T
+
+    return run
+
+
+def prepare_well(work: Work) -> Run:
+    start, h = work.start(), WELL_END / work.steps
+
+    def run() -> Array:
+        rng = np.random.Generator(np.random.SFC64(1))
+        x = start.copy()
+        z = np.empty_like(x)
+        for _ in range(work.steps):
+            rng.standard_normal(out=z, dtype=x.dtype)
+            square = x * x
+            z *= np.sqrt((1 + square) * (h / 4))
+            x *= 1 + h - h * square
+            x += z
+        return x
 
     return run

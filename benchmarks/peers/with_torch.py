@@ -2,7 +2,7 @@ import math
 
 import torch
 
-from .work import MEANS, Array, Run, Work
+from .work import MEANS, WELL_END, Array, Run, Work
 
 
 def prepare(work: Work) -> Run:
@@ -24,6 +24,22 @@ def prepare(work: Work) -> Run:
             x.add_(z.normal_(), alpha=math.sqrt(h))
         torch.set_flush_denormal(False)
         result: Array = x.T.numpy()
+        return result
+
+    return run
+
+
+def prepare_well(work: Work) -> Run:
+    torch.set_num_threads(1)
+    start, h = torch.from_numpy(work.start()), WELL_END / work.steps
+
+    def run() -> Array:
+        torch.manual_seed(1)
+        x, z = start.clone(), torch.empty_like(start)
+        for _ in range(work.steps):
+            square = (x * x).add_(1)
+            x.addcmul_(x, square - 2, value=-h).addcmul_(square.sqrt_(), z.normal_(), value=math.sqrt(h) / 2)
+        result: Array = x.numpy()
         return result
 
     return run
