@@ -3,6 +3,7 @@
 With --large: how the time grows, one core against two, and the bracket for 1e8 particles."""
 
 import argparse
+import itertools
 import json
 import os
 import subprocess
@@ -27,17 +28,21 @@ else:
     total = ot.emd2(weights, weights, ot.dist(a, b, metric), numItermax=10**10)
 print(json.dumps([float(total) ** (0.5 if sys.argv[1] == "w2" else 1), time.perf_counter() - start]))
 """
-PAIRS = {"ring, ring": 0, "Gaussian, ring": 1, "Gaussians in 8-D": 2}
+PAIRS = {
+    "ring, ring": ("ring", "ring"),
+    "Gaussian, ring": ("plane", "ring"),
+    "Gaussians in 8-D": ("space", "space"),
+    "lognormals, σ = 3": ("lognormal", "lognormal"),
+}
 
 
 def write_pair(folder: str, pair: str, points: int) -> None:
     rng = np.random.default_rng(1)
-    for side, name in enumerate(["a.npy", "b.npy"]):
-        x = rng.standard_normal((points, 8 if PAIRS[pair] == 2 else 2))
-        np.save(
-            Path(folder, name),
-            MEANS[rng.integers(8, size=points)] + MODE_STD * x if PAIRS[pair] <= side else x,
-        )
+    for law, name in zip(PAIRS[pair], ["a.npy", "b.npy"], strict=True):
+        x = rng.standard_normal((points, 8 if law == "space" else 2))
+        if law == "ring":
+            x = MEANS[rng.integers(8, size=points)] + MODE_STD * x
+        np.save(Path(folder, name), np.exp(3 * x) if law == "lognormal" else x)
 
 
 def measured(command: list[str], folder: str, cores: int = 1, threads: int = 1) -> tuple[Any, float, float]:
@@ -68,8 +73,8 @@ def beside_pot(folder: str) -> None:
         + "|---" * 9
         + "|"
     )
-    cases = [(pair, "w2", 4096) for pair in PAIRS] + [("Gaussian, ring", "w1", 4096)]
-    for pair, metric, points in cases + [(pair, "w2", 16384) for pair in list(PAIRS)[:2]]:
+    cases = [(pair, "w2") for pair in PAIRS] + [("Gaussian, ring", "w1")]
+    for points, (pair, metric) in itertools.product((4096, 16384), cases):
         write_pair(folder, pair, points)
         result, seconds, peak = min(
             (measured(ours(metric), folder) for _ in range(2)), key=lambda run: run[1]

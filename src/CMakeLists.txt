@@ -39,7 +39,7 @@ driftback_library(grid
   PUBLIC driftback_dynamics driftback_parallel)
 driftback_library(transport
   transport/kd_tree.cpp transport/quantise.cpp transport/transport.cpp transport/detail/alignment.cpp
-  transport/detail/bounds.cpp
+  transport/detail/bounds.cpp transport/detail/thinning.cpp
   transport/detail/column_generation.cpp transport/detail/elimination.cpp transport/detail/laplacian.cpp
   transport/detail/multiscale.cpp transport/detail/pricing.cpp transport/detail/restricted_lp.cpp
   PUBLIC driftback_parallel PRIVATE Eigen3::Eigen OpenMP::OpenMP_CXX)

@@ -3,10 +3,14 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <numeric>
 
 #include "core/errors.hpp"
 #include "model/draw.hpp"
 #include "support/samples.hpp"
+#include "transport/detail/bounds.hpp"
+#include "transport/detail/thinning.hpp"
 #include "transport/kd_tree.hpp"
 #include "transport/quantise.hpp"
 #include "transport/simplex.hpp"
@@ -128,6 +132,68 @@ TEST(Transport, ASolveInSeveralPartsFindsAStretchInALargeSample) {
     }
     EXPECT_NEAR(wasserstein(Communicator::self(), p, q, Cost::squared_distance).value(), std::sqrt(total),
                 2e-9);
+}
+
+TEST(Transport, AFewFarPointsDoNotStallTheRestInALargeSample) {
+    for (const bool lognormal : {true, false}) {
+        std::array clouds = {sample(centred_gaussian(2), 2048, 1), sample(centred_gaussian(2), 2048, 2)};
+        for (Cloud& cloud : clouds) {
+            for (double& x : cloud.points.values) x = lognormal ? std::exp(4 * x) : x;
+            if (!lognormal) cloud.points[0][0] *= 1e8;
+        }
+        // Each of the four levels has about ten rounds at most. One that stalls has 200.
+        int rounds = 0;
+        TransportOptions options;
+        options.progress = [&](double) {
+            if (++rounds > 50) throw RunError("too many rounds");
+        };
+        const Cost cost = Cost::squared_distance;
+        const double found =
+            solve_transport(Communicator::self(), clouds[0], clouds[1], cost, options).certificate.value();
+        EXPECT_NEAR(found, simplex_distance(clouds[0], clouds[1], cost), 1e-9 * found);
+    }
+}
+
+RC_GTEST_PROP(Thinning, LeavesAForestWithTheSameMarginalsAtNoMoreCost, ()) {
+    const int d = any_in(1, 3);
+    const detail::Network network{sample(centred_gaussian(d), any_in(1, 30), any_in(0, 1 << 30)),
+                                  sample(centred_gaussian(d), any_in(1, 30), any_in(0, 1 << 30)),
+                                  any_in(0, 1) == 0 ? Cost::distance : Cost::squared_distance};
+    const int rows = network.rows();
+    detail::Plan plan;
+    std::vector<double> mass(rows + network.columns());
+    std::map<detail::Arc, double> heavy;
+    for (int i = 0; i < rows; ++i) {
+        for (int j = 0; j < network.columns(); ++j) {
+            const int tenths = any_in(-5, 6);  // few values, so that arcs often empty together
+            if (tenths < 0) continue;
+            plan.arcs.push_back({i, j});
+            const double flow = plan.flow.emplace_back(tenths * network.capacity({i, j}) / 10);
+            if (tenths == 6) heavy[{i, j}] = flow;
+            for (const int node : {i, rows + j}) mass[node] += flow;
+        }
+    }
+    const detail::Plan thin = detail::thinned(network, plan, 0.55);
+    RC_ASSERT(detail::cost_of(network, thin) <= detail::cost_of(network, plan) * (1 + 1e-12));
+    RC_ASSERT(std::ranges::is_sorted(thin.arcs));
+
+    std::vector<int> tree(mass.size());
+    std::iota(tree.begin(), tree.end(), 0);
+    for (std::size_t a = 0; a < thin.arcs.size(); ++a) {
+        const auto [i, j] = thin.arcs[a];
+        RC_ASSERT(thin.flow[a] > 0);
+        for (const int node : {i, rows + j}) mass[node] -= thin.flow[a];
+        if (const auto kept = heavy.extract(thin.arcs[a])) {
+            RC_ASSERT(thin.flow[a] == kept.mapped());
+            continue;
+        }
+        const int from = tree[i];
+        const int to = tree[rows + j];
+        RC_ASSERT(from != to);
+        std::ranges::replace(tree, from, to);
+    }
+    RC_ASSERT(heavy.empty());
+    for (const double rest : mass) RC_ASSERT(std::abs(rest) < 1e-12);
 }
 
 TEST(LumpingAcrossRanks, BracketsTheExactDistanceWithTheSameBits) {

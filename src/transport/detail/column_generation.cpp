@@ -11,6 +11,7 @@
 #include "transport/detail/bounds.hpp"
 #include "transport/detail/pricing.hpp"
 #include "transport/detail/restricted_lp.hpp"
+#include "transport/detail/thinning.hpp"
 
 namespace driftback::detail {
 namespace {
@@ -21,6 +22,12 @@ constexpr double gap_cut = 100;
 /// A warm start backs off from the boundary by this factor. Less saves a few iterations and then costs
 /// dozens.
 constexpr double back_off = 300;
+/// Costs are scaled to order 1, so below this a gap is rounding error.
+constexpr double least_gap = 4e-15;
+/// Past this many arcs for each point, the faint ones are thinned before more are added.
+constexpr double crowded = 6;
+/// A plan that is not sharp at this relative gap has ties.
+constexpr double tie_tolerance = 1e-9;
 
 /// The best arcs of every row and column.
 struct Offers {
@@ -48,14 +55,30 @@ void add_arcs(const Network& network, const Offers& offers, Plan& plan) {
     plan = {std::move(arcs), std::move(flow)};
 }
 
-/// The median over rows of the range of their best reduced costs.
-double typical_spread(const Network& network, const Prices& rows) {
-    const int last = std::min(Prices::kept, network.columns()) - 1;
-    std::vector<double> spreads(network.rows());
-    for (int i = 0; i < network.rows(); ++i) spreads[i] = rows.at(i, last).value - rows.at(i, 0).value;
-    const auto middle = spreads.begin() + network.rows() / 2;
-    std::ranges::nth_element(spreads, middle);
+/// For each row, then each column, the range of its best reduced costs.
+std::vector<double> spreads_of(const Network& network, const Offers& offers) {
+    std::vector<double> spreads;
+    const auto add = [&](const Prices& prices, int points, int partners) {
+        const int last = std::min(Prices::kept, partners) - 1;
+        for (int i = 0; i < points; ++i) spreads.push_back(prices.at(i, last).value - prices.at(i, 0).value);
+    };
+    add(offers.rows, network.rows(), network.columns());
+    add(offers.columns, network.columns(), network.rows());
+    return spreads;
+}
+
+double median(std::vector<double> values) {
+    const auto middle = values.begin() + std::ssize(values) / 2;
+    std::ranges::nth_element(values, middle);
     return *middle;
+}
+
+/// Costs differ far more between neighbours in a heavy tail than in the bulk. A barrier that is higher there
+/// lets both converge together. It follows the root of the spread: the spread itself stalls the solver.
+RestrictedLp::Settings settings_for(std::vector<double> spreads, double box, double gap) {
+    const double typical = std::max(median(spreads), 1e-5 * gap);
+    for (double& spread : spreads) spread = std::sqrt(std::max(1.0, spread / typical));
+    return {.box = box, .gap = gap, .cost_scale = 100 * typical, .stretch = std::move(spreads)};
 }
 
 /// The mass-weighted amount by which a potential exceeds its c-transform.
@@ -94,17 +117,18 @@ Solution generate_columns(const Communicator& comm, const Network& network, Plan
     offer_plan(network, solution.plan, solution);
 
     const double first_gap = solution.upper - solution.lower;
-    const double spread = std::max(typical_spread(network, offers.rows), 1e-3 * first_gap);
-    RestrictedLp::Settings settings{
-        .box = 100 * std::max(spread, first_gap), .gap = 10 * first_gap, .cost_scale = 100 * spread};
+    const double spread = std::max(median(spreads_of(network, offers)), 1e-3 * first_gap);
+    double box = 100 * std::max(spread, first_gap);
+    double start_gap = 10 * first_gap;
+    double tolerance = goal.tolerance;
+    double thinned_at = INFINITY;
     double target = first_gap / gap_cut;
     std::optional<RestrictedLp> lp;
     for (int round = 0; round < max_rounds; ++round) {
-        // Costs are scaled to order 1, so below this the gap is rounding error.
         // A coarse problem of two near copies costs next to nothing, but is only needed to a share of a
         // cell's size.
-        const double allowed =
-            std::max(goal.tolerance * std::max(solution.lower, goal.certified ? 0 : spread / 100), 4e-15);
+        const double size = std::max(solution.lower, goal.certified ? 0 : spread / 100);
+        double allowed = std::max(tolerance * size, least_gap);
         solution.converged = solution.upper - solution.lower <= allowed;
         if (solution.converged) break;
         goal.progress(std::log(first_gap / (solution.upper - solution.lower)) /
@@ -112,7 +136,8 @@ Solution generate_columns(const Communicator& comm, const Network& network, Plan
 
         if (!lp) {
             add_arcs(network, offers, solution.plan);
-            lp.emplace(network, solution.plan, solution.potentials, settings);
+            lp.emplace(network, solution.plan, solution.potentials,
+                       settings_for(spreads_of(network, offers), box, start_gap));
         }
         // Memory peaks in the solve, and these are made afresh after it.
         solution.plan = {};
@@ -137,17 +162,29 @@ Solution generate_columns(const Communicator& comm, const Network& network, Plan
                                 violation(network.q.weights, g_now, offers.columns);
         const double remaining = lp->complementarity();
         const bool binds = lp->box_binds();
-        target = std::max((violated + remaining) / gap_cut, allowed / 4);
-        if (!goal.certified && !binds && violated + remaining <= allowed) break;
+        const double gap = violated + remaining;
+        if (!goal.certified && !binds && gap <= allowed) {
+            // A few far points can make up nearly all of the cost, and leave the pairs of the rest undecided.
+            if (tolerance < tie_tolerance || gap < least_gap || is_sharp(network, solution.plan)) break;
+            allowed = gap / 10;
+            tolerance = allowed / size;
+        }
+        target = std::max(gap / gap_cut, allowed / 4);
         // While pricing is clean the same LP goes on, if need be past the goal, so that its plan rounds well.
         if (!binds && violated < std::max(remaining / 10, allowed / 4) && moved &&
             remaining > 1e-4 * allowed) {
             target = std::max({remaining / 1000, violated / 10, std::min(allowed, remaining) / 10});
             continue;
         }
-        if (binds) settings.box *= 4;
-        settings.gap = back_off * std::max(violated + remaining, allowed / 4);
+        if (binds) box *= 4;
+        start_gap = back_off * std::max(gap, allowed / 4);
         lp.reset();
+        // Arcs are dropped only after progress, so that the same ones cannot come and go for ever.
+        if (!binds && gap < thinned_at / 2 &&
+            static_cast<double>(solution.plan.arcs.size()) > crowded * (network.rows() + network.columns())) {
+            solution.plan = thinned(network, std::move(solution.plan), faint_share);
+            thinned_at = gap;
+        }
     }
     return solution;
 }

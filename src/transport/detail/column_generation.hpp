@@ -16,7 +16,7 @@ struct Solution {
 
 struct Goal {
     double tolerance;  // of the relative gap
-    bool certified;    // or else the solver's own estimate of the gap will do
+    bool certified;    // or else the solver's own estimate of the gap will do, once the plan is sharp
     std::function<void(double)> progress;
 };
 

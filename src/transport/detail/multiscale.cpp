@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "transport/detail/pricing.hpp"
+#include "transport/detail/thinning.hpp"
 #include "transport/kd_tree.hpp"
 
 namespace driftback::detail {
@@ -42,14 +43,14 @@ Coarse coarsen(const Cloud& fine, bool merge) {
     return coarse;
 }
 
-/// Splits each arc that carries a fair share of its smaller end among the pairs of its cells' members.
+/// Splits each arc that is not faint among the pairs of its cells' members.
 Plan refine(const Network& fine, const Coarse& p, const Coarse& q, const Plan& plan) {
     std::vector<std::pair<Arc, double>> entries;
     for (std::size_t a = 0; a < plan.arcs.size(); ++a) {
         const auto [from, to] = plan.arcs[a];
         const double row_mass = p.cloud.weights[from];
         const double column_mass = q.cloud.weights[to];
-        if (plan.flow[a] < 0.01 * std::min(row_mass, column_mass)) continue;
+        if (plan.flow[a] < faint_share * std::min(row_mass, column_mass)) continue;
         for (const int i : p.members[from]) {
             for (const int j : q.members[to]) {
                 const double share = fine.p.weights[i] / row_mass * (fine.q.weights[j] / column_mass);
@@ -90,9 +91,11 @@ Solution solve_multiscale(const Communicator& comm, const Network& network, cons
     const Coarse q = coarsen(network.q, 2 * network.columns() > larger_side);
     // The coarser problem differs from this one by about 1/n, so solving it more closely gains nothing.
     const double tolerance = std::max(goal.tolerance, std::min(1e-3, 20.0 / larger_side));
-    const Solution rough =
-        solve_multiscale(comm, {p.cloud, q.cloud, network.cost},
-                         {tolerance, false, [&](double share) { goal.progress(share / 8); }});
+    const Network coarse{p.cloud, q.cloud, network.cost};
+    Solution rough =
+        solve_multiscale(comm, coarse, {tolerance, false, [&](double share) { goal.progress(share / 8); }});
+    // Where many pairs tie, a point's mass is spread over faint arcs, and refining would lose it.
+    rough.plan = thinned(coarse, std::move(rough.plan), 10 * faint_share);
     const Prices prices =
         Pricer(p.cloud.points, network.cost).price(comm, network.q.points, rough.potentials.f);
     return generate_columns(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct Network {
 
     int rows() const { return static_cast<int>(p.weights.size()); }
     int columns() const { return static_cast<int>(q.weights.size()); }
+    /// The most that an arc can carry.
+    double capacity(Arc arc) const { return std::min(p.weights[arc.i], q.weights[arc.j]); }
     double cost_of(Arc arc) const {
         return cost_from_square(cost, squared_distance(p.points[arc.i], q.points[arc.j], p.points.dimension));
     }

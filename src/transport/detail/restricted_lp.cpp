@@ -45,35 +45,42 @@ RestrictedLp::RestrictedLp(const Network& network, const Plan& plan, Potentials 
       nodes_(rows_ + network.columns()),
       arcs_(plan.arcs.size()),
       start_(std::move(start)),
-      settings_(settings),
+      settings_(std::move(settings)),
       edges_(edges_of(network, plan)),
       solver_(rows_, nodes_, std::span(edges_).first(arcs_)),
       supply_(network.p.weights),
-      cost_(edges_.size(), settings.box),
+      cost_(edges_.size(), settings_.box),
       x_(plan.flow),
       y_(nodes_ + 1),
       z_(edges_.size()) {
     for (const double weight : network.q.weights) supply_.push_back(-weight);
     supply_.push_back(1);  // the ground's: never the smaller of an edge's two
+    settings_.stretch.push_back(INFINITY);
     for (std::size_t e = 0; e < arcs_; ++e) {
         const Arc arc = plan.arcs[e];
         cost_[e] = network.cost_of(arc) - start_.f[arc.i] - start_.g[arc.j];
     }
     for (const Edge edge : edges_) {
-        weight_.push_back(std::min(std::abs(supply_[edge.tail]), std::abs(supply_[edge.head])));
+        weight_.push_back(stretch(edge) *
+                          std::min(std::abs(supply_[edge.tail]), std::abs(supply_[edge.head])));
     }
     const double total_weight = std::accumulate(weight_.begin(), weight_.end(), 0.0);
 
     // Moves each (flow, reduced cost) onto x z = μ · weight, keeping their scaled difference.
     x_.resize(edges_.size());
-    const double product = settings.gap / total_weight * settings.cost_scale;
+    const double product = settings_.gap / total_weight * settings_.cost_scale;
     for (std::size_t e = 0; e < edges_.size(); ++e) {
-        const double difference = x_[e] / weight_[e] * settings.cost_scale - cost_[e];
+        const double unit = stretch(edges_[e]);
+        const double difference = x_[e] / weight_[e] * unit * settings_.cost_scale - cost_[e] / unit;
         const double greater = (std::abs(difference) + std::sqrt(difference * difference + 4 * product)) / 2;
-        z_[e] = difference > 0 ? product / greater : greater;
+        z_[e] = unit * (difference > 0 ? product / greater : greater);
         weight_[e] /= total_weight;
-        x_[e] = settings.gap * weight_[e] / z_[e];
+        x_[e] = settings_.gap * weight_[e] / z_[e];
     }
+}
+
+double RestrictedLp::stretch(Edge edge) const {
+    return std::min(settings_.stretch[edge.tail], settings_.stretch[edge.head]);
 }
 
 double RestrictedLp::complementarity() const {
@@ -95,7 +102,9 @@ Plan RestrictedLp::support() const {
     Plan plan;
     for (std::size_t e = 0; e < arcs_; ++e) {
         const auto [tail, head] = edges_[e];
-        if (x_[e] * settings_.cost_scale < z_[e] * std::min(supply_[tail], -supply_[head])) continue;
+        if (x_[e] * stretch(edges_[e]) * settings_.cost_scale <
+            z_[e] * std::min(supply_[tail], -supply_[head]))
+            continue;
         plan.arcs.push_back({tail, head - rows_});
         plan.flow.push_back(x_[e]);
     }

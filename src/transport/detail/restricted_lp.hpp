@@ -17,6 +17,8 @@ public:
         double box;
         double gap;         // the complementarity to start from
         double cost_scale;  // a typical difference between the reduced costs of neighbouring arcs
+        /// For the rows, then the columns: how many times `cost_scale` holds there, at least 1.
+        std::vector<double> stretch = {};
     };
 
     /// Starts near `plan` and `start`, moved into the interior. The network must outlive it.
@@ -41,6 +43,7 @@ private:
     };
 
     static std::vector<Edge> edges_of(const Network& network, const Plan& plan);
+    double stretch(Edge edge) const;
     void update_residuals();
     bool iterate();
     bool newton(const std::vector<double>& change, double energy, Direction& direction);
