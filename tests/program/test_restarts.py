@@ -57,7 +57,8 @@ def assert_same_run(driftback, reference):
 
 def test_absorption_and_path_observables_keep_their_bits_across_stops_and_layouts(driftback):
     deck = ROOT / "inputs/heston.toml"
-    overrides = ["particles=100003", "forward.method=heun", "forward.tolerance=0.3", "forward.snapshots=3"]
+    overrides = ["particles=200003", "forward.method=heun", "forward.tolerance=0.3", "forward.snapshots=3"]
+    overrides += ["forward.pilot=2e5"]  # long enough to be stopped in
     overrides += [
         "domain={lower=[80, -inf], upper=[120, 1], boundary=[['absorbing', 'reflecting'], 'reflecting']}"
     ]
