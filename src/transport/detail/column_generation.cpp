@@ -99,6 +99,20 @@ void offer_plan(const Network& network, const Plan& plan, Solution& solution) {
     solution.best_plan = std::move(feasible);
 }
 
+/// With the bounds that they prove. The potentials must be feasible.
+Solution starting_at(const Network& network, Plan plan, Potentials potentials) {
+    Solution solution{std::move(plan), std::move(potentials)};
+    solution.lower = std::max(0.0, dual_value(network, solution.potentials.f, solution.potentials.g));
+    solution.best_g = solution.potentials.g;
+    solution.upper = std::numeric_limits<double>::infinity();
+    offer_plan(network, solution.plan, solution);
+    return solution;
+}
+
+bool is_crowded(const Network& network, const Plan& plan) {
+    return static_cast<double>(plan.arcs.size()) > crowded * (network.rows() + network.columns());
+}
+
 }  // namespace
 
 Solution generate_columns(const Communicator& comm, const Network& network, Plan plan,
@@ -107,14 +121,10 @@ Solution generate_columns(const Communicator& comm, const Network& network, Plan
     const Pricer column_pricer(network.p.points, network.cost);
     Offers offers;
     offers.rows = row_pricer.price(comm, network.p.points, g);
-    Solution solution{std::move(plan), {offers.rows.c_transform(), {}}};
+    std::vector<double> f = offers.rows.c_transform();
+    offers.columns = column_pricer.price(comm, network.q.points, f);
+    Solution solution = starting_at(network, std::move(plan), {std::move(f), offers.columns.c_transform()});
     auto& [f_now, g_now] = solution.potentials;
-    offers.columns = column_pricer.price(comm, network.q.points, f_now);
-    g_now = offers.columns.c_transform();
-    solution.lower = std::max(0.0, dual_value(network, f_now, g_now));
-    solution.best_g = g_now;
-    solution.upper = std::numeric_limits<double>::infinity();
-    offer_plan(network, solution.plan, solution);
 
     const double first_gap = solution.upper - solution.lower;
     const double spread = std::max(median(spreads_of(network, offers)), 1e-3 * first_gap);
@@ -180,8 +190,7 @@ Solution generate_columns(const Communicator& comm, const Network& network, Plan
         start_gap = back_off * std::max(gap, allowed / 4);
         lp.reset();
         // Arcs are dropped only after progress, so that the same ones cannot come and go for ever.
-        if (!binds && gap < thinned_at / 2 &&
-            static_cast<double>(solution.plan.arcs.size()) > crowded * (network.rows() + network.columns())) {
+        if (!binds && gap < thinned_at / 2 && is_crowded(network, solution.plan)) {
             solution.plan = thinned(network, std::move(solution.plan), faint_share);
             thinned_at = gap;
         }
