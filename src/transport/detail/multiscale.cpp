@@ -13,10 +13,13 @@ namespace {
 constexpr Count cell_size = 4;
 constexpr Count coarsest_size = 32;
 
+/// For each cell, its points.
+using Members = std::vector<std::vector<int>>;
+
 /// A cloud merged into the cells of a kd-tree.
 struct Coarse {
     Cloud cloud;
-    std::vector<std::vector<int>> members;
+    Members members;
 };
 
 Coarse coarsen(const Cloud& fine, bool merge) {
@@ -44,15 +47,16 @@ Coarse coarsen(const Cloud& fine, bool merge) {
 }
 
 /// Splits each arc that is not faint among the pairs of its cells' members.
-Plan refine(const Network& fine, const Coarse& p, const Coarse& q, const Plan& plan) {
+Plan refine(const Network& fine, const Network& coarse, const Members& rows, const Members& columns,
+            const Plan& plan) {
     std::vector<std::pair<Arc, double>> entries;
     for (std::size_t a = 0; a < plan.arcs.size(); ++a) {
+        if (plan.flow[a] < faint_share * coarse.capacity(plan.arcs[a])) continue;
         const auto [from, to] = plan.arcs[a];
-        const double row_mass = p.cloud.weights[from];
-        const double column_mass = q.cloud.weights[to];
-        if (plan.flow[a] < faint_share * std::min(row_mass, column_mass)) continue;
-        for (const int i : p.members[from]) {
-            for (const int j : q.members[to]) {
+        const double row_mass = coarse.p.weights[from];
+        const double column_mass = coarse.q.weights[to];
+        for (const int i : rows[from]) {
+            for (const int j : columns[to]) {
                 const double share = fine.p.weights[i] / row_mass * (fine.q.weights[j] / column_mass);
                 entries.push_back({{i, j}, plan.flow[a] * share});
             }
@@ -87,19 +91,19 @@ Solution solve_multiscale(const Communicator& comm, const Network& network, cons
         return generate_columns(comm, network, product_plan(network), std::vector<double>(network.columns()),
                                 goal);
     }
-    const Coarse p = coarsen(network.p, 2 * network.rows() > larger_side);
-    const Coarse q = coarsen(network.q, 2 * network.columns() > larger_side);
-    // The coarser problem differs from this one by about 1/n, so solving it more closely gains nothing.
+    Coarse p = coarsen(network.p, 2 * network.rows() > larger_side);
+    Coarse q = coarsen(network.q, 2 * network.columns() > larger_side);
+    // The coarser problem differs from this one by about 1/n, so a sharp plan need be no closer.
     const double tolerance = std::max(goal.tolerance, std::min(1e-3, 20.0 / larger_side));
-    const Network coarse{p.cloud, q.cloud, network.cost};
+    const Network coarse{std::move(p.cloud), std::move(q.cloud), network.cost};
     Solution rough =
         solve_multiscale(comm, coarse, {tolerance, false, [&](double share) { goal.progress(share / 8); }});
     // Where many pairs tie, a point's mass is spread over faint arcs, and refining would lose it.
     rough.plan = thinned(coarse, std::move(rough.plan), 10 * faint_share);
     const Prices prices =
-        Pricer(p.cloud.points, network.cost).price(comm, network.q.points, rough.potentials.f);
+        Pricer(coarse.p.points, network.cost).price(comm, network.q.points, rough.potentials.f);
     return generate_columns(
-        comm, network, refine(network, p, q, rough.plan), prices.c_transform(),
+        comm, network, refine(network, coarse, p.members, q.members, rough.plan), prices.c_transform(),
         {goal.tolerance, goal.certified, [&](double share) { goal.progress((1 + 7 * share) / 8); }});
 }
 

@@ -18,7 +18,7 @@ public:
         double gap;         // the complementarity to start from
         double cost_scale;  // a typical difference between the reduced costs of neighbouring arcs
         /// For the rows, then the columns: how many times `cost_scale` holds there, at least 1.
-        std::vector<double> stretch = {};
+        std::vector<double> stretch;
     };
 
     /// Starts near `plan` and `start`, moved into the interior. The network must outlive it.
