@@ -5,6 +5,7 @@ project(driftback VERSION 0.2.0 LANGUAGES C CXX
 option(DRIFTBACK_KERNELS_ONLY "Build only the part that needs nothing but Kokkos" OFF)
 option(DRIFTBACK_ONE_LANE "Give the CPU kernels the layout of a GPU, to test it" OFF)
 option(DRIFTBACK_REQUIRE_CUDA "Refuse a Kokkos that was built without CUDA" OFF)
+option(DRIFTBACK_ALLOW_SERIAL "Accept a Kokkos with no threads on the host" OFF)
 option(BUILD_TESTING "Build the tests" ON)
 set(DRIFTBACK_ARCH "native" CACHE STRING "The compiler's -march; empty leaves it to the compiler")
 

@@ -26,7 +26,6 @@ if(DRIFTBACK_KERNELS_ONLY)
   return()
 endif()
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 driftback_library(parallel
   parallel/communicator.cpp parallel/digest.cpp parallel/exact_sums.cpp parallel/petsc.cpp
   parallel/runtime.cpp
@@ -60,8 +59,8 @@ driftback_library(io
   io/snapshot.cpp io/table.cpp io/text.cpp io/weights.cpp io/detail/delimited.cpp io/detail/dimensions.cpp
   io/detail/hdf5.cpp io/detail/layout.cpp io/detail/manifest.cpp io/detail/npy.cpp io/detail/parallel_file.cpp
   io/detail/records.cpp io/detail/table_builder.cpp
-  PUBLIC driftback_model driftback_network driftback_parallel PRIVATE ${HDF5_HL_LIBRARIES} HDF5::HDF5 ${CSV_LIBRARY} nlohmann_json::nlohmann_json)
-target_include_directories(driftback_io SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
+  PUBLIC driftback_model driftback_network driftback_parallel
+  PRIVATE ${HDF5_HL_LIBRARIES} HDF5::HDF5 Iconv::Iconv nlohmann_json::nlohmann_json)
 driftback_library(deck
   deck/bound_section.cpp deck/cnp_section.cpp deck/coerce.cpp deck/deck.cpp deck/domain_section.cpp
   deck/encode_section.cpp deck/formulas.cpp deck/grid_section.cpp deck/holdout.cpp deck/laws.cpp deck/learning_keys.cpp

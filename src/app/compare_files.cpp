@@ -1,6 +1,6 @@
 #include "app/compare_files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

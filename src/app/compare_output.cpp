@@ -1,6 +1,7 @@
 #include "app/compare_output.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 #include <set>

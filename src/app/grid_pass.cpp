@@ -1,6 +1,6 @@
 #include "app/grid_pass.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "app/pipeline.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <algorithm>

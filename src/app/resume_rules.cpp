@@ -1,6 +1,6 @@
 #include "app/resume_rules.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <sstream>

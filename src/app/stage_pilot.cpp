@@ -1,6 +1,6 @@
 #include "app/stage_pilot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

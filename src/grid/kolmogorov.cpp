@@ -1,6 +1,6 @@
 #include "grid/kolmogorov.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -51,6 +51,7 @@ struct Kolmogorov::Parts {
         petsc_check(TSSetProblemType(stepper, TS_LINEAR));
         petsc_check(TSSetSolution(stepper, in));
         petsc_check(TSSetIFunction(stepper, nullptr, residual, this));
+        petsc_check(TSSetRHSFunction(stepper, nullptr, no_explicit_part, nullptr));
         petsc_check(TSSetIJacobian(stepper, system->exact(), system->monotone(), jacobian, this));
         petsc_check(TSSetMaxTime(stepper, 1e300));
         petsc_check(TSSetExactFinalTime(stepper, TS_EXACTFINALTIME_STEPOVER));
@@ -93,6 +94,10 @@ struct Kolmogorov::Parts {
             },
             &self.failure);
     }
+
+    /// With no right-hand side at all, ARKIMEX from PETSc 3.20 on restarts by scaling the matrix, and a shell
+    /// matrix keeps that scale.
+    static PetscErrorCode no_explicit_part(TS, PetscReal, Vec, Vec result, void*) { return VecSet(result, 0); }
 
     static PetscErrorCode jacobian(TS, PetscReal t, Vec, Vec, PetscReal shift, Mat, Mat, void* context) {
         Parts& self = *static_cast<Parts*>(context);

@@ -1,6 +1,6 @@
 #include "io/library.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5.h>
 
 #include <cstdlib>

@@ -189,7 +189,7 @@ std::vector<std::vector<int>> columns_moved(const Sde& sde) {
 
 bool is_additive(const Sde& sde) {
     return std::ranges::none_of(sde.noise, [](const Column& column) {
-        return std::ranges::count(column.entries, Rank::varying, &Expr::rank) > 0;
+        return std::ranges::any_of(column.entries, [](const Expr& g) { return g.rank() == Rank::varying; });
     });
 }
 

@@ -1,7 +1,7 @@
 #include "parallel/digest.hpp"
 
 #define XXH_INLINE_ALL
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 namespace driftback {

@@ -1,6 +1,6 @@
 #include "parallel/petsc.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <type_traits>
 
@@ -13,7 +13,11 @@ static_assert(std::is_same_v<PetscScalar, double>, "driftback needs a real, doub
 void petsc_check(PetscErrorCode code) {
     if (code == 0) return;
     const char* text = nullptr;
+#if PETSC_VERSION_GE(3, 25, 0)
+    const char* detail = nullptr;
+#else
     char* detail = nullptr;
+#endif
     static_cast<void>(PetscErrorMessage(code, &text, &detail));
     throw RunError(fmt::format("PETSc failed: {}. {}", text != nullptr ? text : "unknown error",
                                detail != nullptr ? detail : ""));

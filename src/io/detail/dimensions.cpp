@@ -1,6 +1,6 @@
 #include "io/detail/dimensions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5_hl.h>
 
 namespace driftback::h5 {

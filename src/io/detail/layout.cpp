@@ -1,6 +1,6 @@
 #include "io/detail/layout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "io/detail/parallel_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <optional>

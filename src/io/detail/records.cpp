@@ -1,14 +1,12 @@
 #include "io/detail/records.hpp"
 
-#include <csv.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
-#include <memory>
 #include <utility>
 
 #include "core/errors.hpp"
@@ -20,20 +18,64 @@ namespace {
 constexpr Count most_file_bytes = 8'000'000'000;
 constexpr Count most_record_bytes = 16'000'000;
 
-struct Collector {
-    bool drop_empty;
-    Record record;
-    bool complete = false;
+/// Cuts lines into cells as RFC 4180 does. Blanks around a cell are dropped, and a quote that neither opens nor
+/// closes a cell is text.
+class Splitter {
+public:
+    explicit Splitter(char separator) : separator_(separator) {}
 
-    static void on_cell(void* data, std::size_t size, void* self) {
-        auto& collector = *static_cast<Collector*>(self);
-        std::string_view text(static_cast<const char*>(data), size);
-        text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-        text.remove_suffix(text.size() - (text.find_last_not_of(" \t") + 1));
-        if (!text.empty() || !collector.drop_empty) collector.record.cells.emplace_back(text);
+    /// Adds the cells that end in `line`, which has its line break. False if a quoted one goes on.
+    bool split(std::string_view line, std::vector<std::string>& cells) {
+        for (std::size_t at = 0;; ++at) {
+            if (!quoted_) {
+                at = past_blanks(line, at);
+                quoted_ = line[at] == '"';
+                at += quoted_ ? 1 : 0;
+            }
+            if (quoted_) {
+                at = read_quoted(line, at);
+                if (quoted_) return false;
+                add(std::exchange(text_, {}), cells);
+            } else {
+                const std::size_t start = at;
+                while (!ends_cell(line[at])) ++at;
+                add(line.substr(start, at - start), cells);
+            }
+            if (line[at] != separator_) return true;
+        }
     }
 
-    static void on_record(int, void* self) { static_cast<Collector*>(self)->complete = true; }
+private:
+    bool ends_cell(char c) const { return c == separator_ || c == '\n' || c == '\r'; }
+
+    std::size_t past_blanks(std::string_view line, std::size_t at) const {
+        while ((line[at] == ' ' || line[at] == '\t') && line[at] != separator_) ++at;
+        return at;
+    }
+
+    /// Returns where the cell or the line ends.
+    std::size_t read_quoted(std::string_view line, std::size_t at) {
+        for (; at < line.size(); ++at) {
+            if (line[at] == '"') {
+                const std::size_t next = past_blanks(line, at + 1);
+                quoted_ = !ends_cell(line[next]);
+                if (!quoted_) return next;
+                if (line[at + 1] == '"') ++at;
+            }
+            text_.push_back(line[at]);
+        }
+        return at;
+    }
+
+    void add(std::string_view text, std::vector<std::string>& cells) const {
+        text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+        text.remove_suffix(text.size() - (text.find_last_not_of(" \t") + 1));
+        if (!text.empty() || separator_ != ' ') cells.emplace_back(text);
+    }
+
+    char separator_;
+    bool quoted_ = false;
+    std::string text_;  // of a quoted cell, so far
 };
 
 /// Reads up to and including the next LF, CR or CRLF.
@@ -50,14 +92,8 @@ bool read_line(std::streambuf& input, std::string& line) {
 
 void for_records(const Path& path, char separator, const std::function<bool(Record&)>& visit) {
     std::ifstream stream = open_input(path, most_file_bytes);
-    csv_parser parser{};
-    csv_init(&parser, 0);
-    const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
-    csv_set_delim(&parser, separator);
-    csv_set_blk_size(&parser, 1 << 16);
-
-    Collector collector{separator == ' ', {1, {}}};
-    Record& record = collector.record;
+    Splitter splitter(separator);
+    Record record{1, {}};
     const auto fail = [&](const char* cause) {
         return InputError(fmt::format("{}, line {}: {}", path.string(), record.line, cause));
     };
@@ -73,12 +109,10 @@ void for_records(const Path& path, char separator, const std::function<bool(Reco
         if (record_bytes > most_record_bytes)
             throw fail("the row is over the limit of 16 MB; is a quote left open?");
         if (!line.ends_with('\n')) line.push_back('\n');
-        csv_parse(&parser, line.data(), line.size(), Collector::on_cell, Collector::on_record, &collector);
-        if (!collector.complete) continue;
+        if (!splitter.split(line, record.cells)) continue;
         const bool blank = std::ranges::all_of(record.cells, &std::string::empty);
         if (!blank && !visit(record)) return;
         record.cells.clear();
-        collector.complete = false;
         record_bytes = 0;
     }
     if (record_bytes > 0) throw fail("a quote is opened and never closed");

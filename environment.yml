@@ -1,0 +1,28 @@
+# Everything that driftback and its tests need, from conda-forge: micromamba create -f environment.yml
+name: driftback
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gcc
+  - gxx
+  - cmake >=3.25
+  - make
+  - pkg-config
+  - openmpi  # or mpich
+  - kokkos >=4.6
+  - hdf5 >=1.10
+  - petsc >=3.18 real_*
+  - eigen
+  - fmt >=9
+  - nlohmann_json
+  - tomlplusplus
+  - cli11
+  - xxhash >=0.8
+  # For the tests:
+  - gtest
+  - gmock
+  - rapidcheck
+  - lemon
+  - python >=3.11
+  - pip
