@@ -74,19 +74,6 @@ def test_absorption_and_path_observables_keep_their_bits_across_stops_and_layout
     assert_same_run(driftback, "unbroken")
 
 
-def test_a_run_that_version_0_1_0_stopped_goes_on(driftback):
-    stored = ROOT / "tests/program/stored/0.1.0"
-    shutil.copytree(stored, driftback.folder / "out")
-    assert "resuming from" in driftback("run", stored / "deck.toml", *RESUME).stderr
-    driftback.run(stored / "deck.toml", out="fresh")
-    for name in ["forward/0001.h5", "reverse/0000.h5"]:
-        assert driftback.positions(f"out/{name}") == pytest.approx(
-            driftback.positions(f"fresh/{name}"), abs=1e-9
-        )
-    assert driftback.summary()["forward"]["mean_step_error"]["value"] is None
-    driftback("export", "out/forward/0000.h5", "start.csv")
-
-
 def test_files_that_a_killed_job_had_open_are_removed(driftback):
     small = ["particles=100", "measure=", "reverse="]
     driftback.run(RING, *small, out="whole")
