@@ -51,7 +51,7 @@ def run_driftback(work: Work, cores: list[int], ranks: int = 1, sample: list[Arr
         command += [f"particles={work.particles}", f"precision={work.precision}", "output.particles=100000"]
         launcher = ["taskset", "-c", ",".join(map(str, cores))]
         if ranks > 1:
-            launcher += ["mpirun", "--allow-run-as-root", "--bind-to", "none", "-n", str(ranks)]
+            launcher += ["mpirun", "--bind-to", "none", "-n", str(ranks)]
         threads = {"OMP_NUM_THREADS": str(len(cores) // ranks)}
         subprocess.run(launcher + command, check=True, capture_output=True, env=os.environ | threads)
         if sample is not None:

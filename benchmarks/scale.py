@@ -14,7 +14,7 @@ from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[1] / "build/release"
 RUN = [str(BUILD / "driftback"), "run", str(BUILD.parents[1] / "inputs/ring.toml")]
-MPIRUN = ["mpirun", "--quiet", "--allow-run-as-root", "-n", "2"]
+MPIRUN = ["mpirun", "-n", "2"]
 # Runs its arguments, and prints their peak resident memory in kibibytes.
 PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, close_fds=False);"
@@ -82,9 +82,10 @@ def checkpoint_time(out: Path) -> None:
 
 
 def communication() -> None:
-    tcp = ["--mca", "pml", "ob1", "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
+    # Another MPI than Open MPI ignores these.
+    tcp = ["env", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo"]
     for name, options in [("shared memory", []), ("TCP on loopback", tcp)]:
-        microseconds = output_of([*MPIRUN, *options, str(BUILD / "benchmarks/meeting_benchmark")]).strip()
+        microseconds = output_of([*options, *MPIRUN, str(BUILD / "benchmarks/meeting_benchmark")]).strip()
         print(f"one reduction between two ranks over {name}: {microseconds} microseconds")
 
 

@@ -97,7 +97,7 @@ def large(folder: str, most: int) -> None:
     print("| points | one core | two threads | two ranks | MB |\n" + "|---" * 5 + "|")
     for points in (n for n in (16384, 65536, 262144, 2**20) if n <= most):
         write_pair(folder, "Gaussian, ring", points)
-        launcher = ["mpirun", "--allow-run-as-root", "--bind-to", "none", "-n", "2"]
+        launcher = ["mpirun", "--bind-to", "none", "-n", "2"]
         runs = [measured(ours("w2"), folder), measured(ours("w2"), folder, 2, 2)]
         runs += [measured(launcher + ours("w2"), folder, 2)] if points <= 65536 else []
         assert all(run[0] == runs[0][0] for run in runs)

@@ -27,8 +27,8 @@ if(DRIFTBACK_KERNELS_ONLY)
 endif()
 
 driftback_library(parallel
-  parallel/communicator.cpp parallel/digest.cpp parallel/exact_sums.cpp parallel/petsc.cpp
-  parallel/runtime.cpp
+  parallel/communicator.cpp parallel/digest.cpp parallel/exact_sums.cpp parallel/failure.cpp
+  parallel/petsc.cpp parallel/runtime.cpp
   PUBLIC driftback_core MPI::MPI_CXX PkgConfig::PETSc fmt::fmt
   PRIVATE PkgConfig::xxHash OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 driftback_library(grid
@@ -58,7 +58,7 @@ driftback_library(io
   io/checkpoint.cpp io/export.cpp io/files.cpp io/grid_snapshot.cpp io/labelled.cpp io/library.cpp io/lock.cpp
   io/snapshot.cpp io/table.cpp io/text.cpp io/weights.cpp io/detail/delimited.cpp io/detail/dimensions.cpp
   io/detail/hdf5.cpp io/detail/layout.cpp io/detail/manifest.cpp io/detail/npy.cpp io/detail/parallel_file.cpp
-  io/detail/records.cpp io/detail/table_builder.cpp
+  io/detail/records.cpp io/detail/shared_file.cpp io/detail/table_builder.cpp
   PUBLIC driftback_model driftback_network driftback_parallel
   PRIVATE ${HDF5_HL_LIBRARIES} HDF5::HDF5 Iconv::Iconv nlohmann_json::nlohmann_json)
 driftback_library(deck

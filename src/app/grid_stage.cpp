@@ -178,8 +178,8 @@ private:
         make_pass();
         try {
             pass_->start();
-        } catch (const Error&) {
-            pass_.reset();
+        } catch (const Error& error) {
+            if (error.status() == ExitStatus::stopped) pass_.reset();
             throw;
         }
         if (index_ == fine_forward) after_step(state, 0);

@@ -1,16 +1,16 @@
 #include <mpi.h>
 
-#include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <exception>
 #include <string_view>
-#include <thread>
 
 #include "app/command_line.hpp"
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
 #include "io/library.hpp"
 #include "parallel/communicator.hpp"
+#include "parallel/failure.hpp"
 #include "parallel/runtime.hpp"
 
 namespace driftback {
@@ -26,22 +26,19 @@ void stop_on_signals() {
     }
 }
 
-/// Ranks agree on the errors that can be foreseen, and then all come here. If the others do not come, this
-/// rank failed alone while they wait for it, and it ends the whole job.
+/// Ranks agree on the errors that can be foreseen, and then all come here.
 int report(const Failure& failure, const Communicator& meeting) {
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Ibarrier(meeting.handle(), &request);
-    int all_here = 0;
-    for (const Stopwatch waiting; all_here == 0 && waiting.seconds() < 10;) {
-        MPI_Test(&request, &all_here, MPI_STATUS_IGNORE);
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
-    if (all_here == 0 || meeting.is_root()) {
-        const bool stopped = failure.status == static_cast<int>(ExitStatus::stopped);
-        std::fprintf(stderr, "%s%s\n", stopped ? "" : "error: ", failure.message.c_str());
-    }
-    if (all_here == 0) MPI_Abort(MPI_COMM_WORLD, failure.status);
+    failure.await_others(request);
+    if (meeting.is_root()) failure.print();
     return failure.status;
+}
+
+/// For an exception that nothing can catch, such as one from a destructor.
+[[noreturn]] void end_on_terminate() {
+    if (std::current_exception()) Failure::current().end_job();
+    Failure{static_cast<int>(ExitStatus::failed), "the program was terminated"}.end_job();
 }
 
 }  // namespace
@@ -53,6 +50,7 @@ int main(int argc, char** argv) {
     if (argc > 1 && std::string_view(argv[1]) == "run") stop_on_signals();
     std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then an error like a full disk
 
+    std::set_terminate(end_on_terminate);
     start_hdf5();
     const Runtime runtime;
     const Communicator meeting = Communicator::world().split(0);

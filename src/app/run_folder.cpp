@@ -38,8 +38,8 @@ bool is_numbered(const Path& file) {
            std::ranges::all_of(stem, [](unsigned char c) { return std::isdigit(c) != 0; });
 }
 
-/// The file that a partial one is to become, or else itself. Open MPI keeps two files for each rank beside
-/// one that is open.
+/// The file that a partial one is to become, or else itself. A killed job of 0.2.0 or before also leaves
+/// two of Open MPI's for each rank beside a partial one.
 Path finished_name(const Path& file) {
     const Path kind = file.stem().extension();
     const Path own = kind == ".data" || kind == ".metadata" ? file.stem().stem() : file.filename();

@@ -138,7 +138,7 @@ struct Kolmogorov::Parts {
     /// Runs work on the mesh's ranks, and has all ranks agree on its failure.
     void on_mesh(const Communicator& world, const std::function<void()>& work) {
         try {
-            world.together([&] {
+            world.in_groups([&] {
                 if (mesh.active()) work();
             });
         } catch (const Error&) {

@@ -68,10 +68,11 @@ void write_checkpoint(const Communicator& comm, const Path& path, Manifest manif
                                {1, static_cast<hsize_t>(field.rows), static_cast<hsize_t>(field.width)});
         }
     };
-    h5::write_in_parallel(comm, path, outline, names, [&](std::size_t index, hid_t dataset) {
+    h5::write_in_parallel(comm, path, outline, names, [&](std::size_t index, const h5::Put& put) {
         const Field& field = state.at(names[index]);
-        field.for_host_pieces(
-            [&](IdRange piece, const void* rows) { h5::write_rows(dataset, piece, field.type(), rows); });
+        field.for_host_pieces([&](IdRange piece, const void* rows) {
+            put(piece.first * field.row_bytes(), rows, piece.count * field.row_bytes());
+        });
     });
     try {
         for (const StoredField& field : read_checkpoint_manifest(comm, partial_name(path)).fields) {

@@ -40,22 +40,24 @@ void write_snapshot(const Communicator& comm, const Path& path, const Provenance
                     const Snapshot& snapshot, Count particles) {
     const Field& position = snapshot.position;
     const Scalar type = stored_type(position.type(), run.units);
-    const auto fill = [&](std::size_t index, hid_t dataset) {
-        for_pieces(position.owned().overlap({0, particles}), piece_rows(position.width()),
-                   [&](IdRange piece) {
-                       check_stop();
-                       if (index == 1) {
-                           Points extra = snapshot.extra->values.points(piece);
-                           for (double& value : extra.values) value = snapshot.extra->shown(value);
-                           return h5::write_rows(dataset, piece, Scalar::float64, extra.values.data());
-                       }
-                       Points points = position.points(piece);
-                       run.units.to_user(points);
-                       if (type == Scalar::float64)
-                           return h5::write_rows(dataset, piece, type, points.values.data());
-                       h5::write_rows(dataset, piece, type,
-                                      std::vector<float>(points.values.begin(), points.values.end()).data());
-                   });
+    const auto fill = [&](std::size_t index, const h5::Put& put) {
+        const Field& field = index == 0 ? position : snapshot.extra->values;
+        for_pieces(field.owned().overlap({0, particles}), piece_rows(field.width()), [&](IdRange piece) {
+            check_stop();
+            Points rows = field.points(piece);
+            if (index == 0) {
+                run.units.to_user(rows);
+            } else {
+                for (double& value : rows.values) value = snapshot.extra->shown(value);
+            }
+            const Scalar stored = index == 0 ? type : Scalar::float64;
+            const Count row_bytes = field.width() * size_of(stored);
+            const auto write = [&](const auto& numbers) {
+                put(piece.first * row_bytes, numbers.data(), piece.count * row_bytes);
+            };
+            if (stored == Scalar::float64) return write(rows.values);
+            write(std::vector<float>(rows.values.begin(), rows.values.end()));
+        });
     };
     std::vector<std::string> datasets = {"position"};
     if (snapshot.extra) datasets.push_back(snapshot.extra->name);

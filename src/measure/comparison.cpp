@@ -31,7 +31,7 @@ Trials run_trials(const Comparison& comparison, TrialPlan plan,
                                         {other % disjoint * plan.points, plan.points}, other - first);
             if (other == index) trial.sample = std::move(sample);
         }
-        comm.together([&] {
+        comm.in_groups([&] {
             if (index >= trials) return;
             if (trial.is_floor) {
                 trial.sample = draw(comparison.law, {comparison.seed, Purpose::measure_floor}, trial.ids);

@@ -26,7 +26,8 @@ public:
     Communicator& operator=(Communicator&&) = delete;
     ~Communicator();
 
-    MPI_Comm handle() const { return handle_; }
+    /// For a collective call. It is an error inside `together`.
+    MPI_Comm handle() const;
     int rank() const { return rank_; }
     int size() const { return size_; }
     bool is_root() const { return rank_ == 0; }
@@ -41,7 +42,7 @@ public:
     template <class T>
     void reduce(std::span<T> values, MPI_Op operation) const {
         MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type_of<T>(), operation,
-                      handle_);
+                      handle());
     }
 
     template <class T>
@@ -56,7 +57,7 @@ public:
     template <class Container>
     void broadcast(Container& values, int root = 0) const {
         auto size = static_cast<Count>(values.size());
-        MPI_Bcast(&size, 1, MPI_INT64_T, root, handle_);
+        MPI_Bcast(&size, 1, MPI_INT64_T, root, handle());
         values.resize(size);
         broadcast_bytes(values.data(), size * sizeof(values[0]), root);
     }
@@ -79,11 +80,15 @@ public:
     /// Each rank r holds `counts[r]` of the items, in their place in rank order. Afterwards all hold all.
     void share(void* items, const std::vector<int>& counts, int item_bytes) const;
 
-    /// Runs work that does not communicate and may fail on some ranks only. If it does, every rank throws the
-    /// error of the lowest one that failed.
+    /// Runs work that may fail on some ranks only, and does not communicate. If it fails, every rank throws the
+    /// error of the lowest one that did; but a rank that has failed waits only briefly (see failure.hpp).
     void together(const std::function<void()>& work) const;
     /// The same for work that only the root does.
     void on_root(const std::function<void()>& work) const;
+
+    /// The same for work that is collective on groups that were split from this one. The error of a whole
+    /// group reaches all ranks. A rank that fails without its group ends the job.
+    void in_groups(const std::function<void()>& work) const;
 
     static constexpr int everyone = -1;
 
@@ -110,14 +115,6 @@ private:
     bool owned_;
     int rank_ = 0;
     int size_ = 1;
-};
-
-/// The message and status of the exception being handled.
-struct Failure {
-    int status;
-    std::string message;
-
-    static Failure current();
 };
 
 }  // namespace driftback

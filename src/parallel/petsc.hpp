@@ -22,7 +22,10 @@ public:
         std::swap(handle_, other.handle_);
         return *this;
     }
-    ~PetscOwner() { static_cast<void>(Destroy(&handle_)); }
+    /// Destroying is collective, and an exception may be this rank's alone.
+    ~PetscOwner() {
+        if (std::uncaught_exceptions() == 0) static_cast<void>(Destroy(&handle_));
+    }
 
     operator Handle() const { return handle_; }  // NOLINT(google-explicit-constructor): stands in for it
     /// For the call that creates the object.

@@ -23,15 +23,12 @@ bool has_launcher() {
 
 /// The user's environment wins over each of these.
 void set_environment_defaults() {
-    // Open MPI 4.1's own MPI-IO layer can corrupt files unless it locks the ranges that it writes.
-    setenv("OMPI_MCA_fs_ufs_lock_algorithm", "3", 0);
     // Without mpirun, do not start a daemon that only dynamic processes need.
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     // Lone processes all get the same session folder, and one that ends removes it under one that starts.
     if (!has_launcher()) setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
-    // HDF5 uses no shared file pointers. The default ones keep a file in a folder that all such processes
-    // share.
-    setenv("OMPI_MCA_sharedfp", "individual", 0);
+    // We use no shared file pointers. The other ways to keep them make files beside each of ours.
+    setenv("OMPI_MCA_sharedfp", "sm", 0);
 }
 
 /// 1 for each processor that this rank may use.

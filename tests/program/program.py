@@ -20,6 +20,11 @@ ENVIRONMENT = os.environ | {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMP_WAIT_POLICY": "passive",
     "OMPI_MCA_mpi_yield_when_idle": "1",
+    # Open MPI 4 and then 5: more ranks than cores, and no banner when a rank's status is not 0.
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_orte_execute_quiet": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_prte_execute_quiet": "1",
 }
 Z_LIMIT = 4.5  # a true statement is beyond this once in 150,000 tries
 
@@ -30,7 +35,7 @@ class Program:
         self.jobs = []
 
     def start(self, *arguments, ranks=None, threads=1, env=None, **options):
-        launcher = ["mpirun", "--quiet", "--oversubscribe", "--bind-to", "none", "-n", ranks] if ranks else []
+        launcher = ["mpirun", "--bind-to", "none", "-n", ranks] if ranks else []
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         job = subprocess.Popen(
             [str(word) for word in [*launcher, EXECUTABLE, *arguments]],

@@ -47,7 +47,7 @@ Mesh::Mesh(const Communicator& world, Grid grid)
       active_(is_active(world, grid_)),
       comm_(world.split(active_ ? 0 : 1)),
       owned_ids_(world.owned(grid_.cells()).count) {
-    world.together([&] {
+    world.in_groups([&] {
         if (active_) create_array(split_of(grid_, world.size()));
     });
     create_scatter(world);

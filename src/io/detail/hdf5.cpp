@@ -18,19 +18,6 @@ std::string take_string(char* text) {
     return copy;
 }
 
-/// The spaces in memory and in the file.
-std::pair<Id, Id> select_rows(hid_t dataset, IdRange rows) {
-    std::vector<hsize_t> count = shape_of(dataset);
-    if (count.size() < 2) throw Failure("a dataset has the wrong shape");
-    count[0] = 1;
-    count[1] = rows.count;
-    std::vector<hsize_t> start(count.size());
-    start[1] = rows.first;
-    Id in_file(H5Dget_space(dataset));
-    check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
-    return {Id(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr)), std::move(in_file)};
-}
-
 void write_attribute(hid_t object, const char* name, hid_t type, const void* value) {
     const Id attribute(H5Acreate2(object, name, type, Id(H5Screate(H5S_SCALAR)), H5P_DEFAULT, H5P_DEFAULT));
     check(H5Awrite(attribute, type, value));
@@ -94,13 +81,16 @@ Id create_dataset(hid_t file, const std::string& name, hid_t type, const std::ve
     return Id(H5Dcreate2(file, name.c_str(), type, space, H5P_DEFAULT, properties, H5P_DEFAULT));
 }
 
-void write_rows(hid_t dataset, IdRange rows, Scalar type, const void* data) {
-    const auto [in_memory, in_file] = select_rows(dataset, rows);
-    check(H5Dwrite(dataset, type_of(type), in_memory, in_file, H5P_DEFAULT, data));
-}
-
 void read_rows(hid_t dataset, IdRange rows, Scalar type, void* data) {
-    const auto [in_memory, in_file] = select_rows(dataset, rows);
+    std::vector<hsize_t> count = shape_of(dataset);
+    if (count.size() < 2) throw Failure("a dataset has the wrong shape");
+    count[0] = 1;
+    count[1] = rows.count;
+    std::vector<hsize_t> start(count.size());
+    start[1] = rows.first;
+    const Id in_file(H5Dget_space(dataset));
+    check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
+    const Id in_memory(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
     check(H5Dread(dataset, type_of(type), in_memory, in_file, H5P_DEFAULT, data));
 }
 

@@ -48,7 +48,6 @@ Id open_dataset(hid_t file, const std::string& name);
 Id create_dataset(hid_t file, const std::string& name, hid_t type, const std::vector<hsize_t>& shape);
 
 /// Rows of a dataset of shape (1, rows, …).
-void write_rows(hid_t dataset, IdRange rows, Scalar type, const void* data);
 void read_rows(hid_t dataset, IdRange rows, Scalar type, void* data);
 
 Id write_strings(hid_t file, const std::string& name, const std::vector<std::string>& strings);

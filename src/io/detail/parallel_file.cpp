@@ -2,15 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <exception>
-#include <optional>
+#include <cerrno>
 
 #include "core/errors.hpp"
+#include "io/detail/shared_file.hpp"
 
 namespace driftback::h5 {
 namespace {
 
-void create_outline(const Path& path, const std::function<void(hid_t)>& outline) {
+/// Returns where in the file each of `datasets` starts.
+std::vector<Count> create_outline(const Path& path, const std::function<void(hid_t)>& outline,
+                                  const std::vector<std::string>& datasets) {
     // xarray needs the order of creation to see named dimensions.
     const Id creation(H5Pcreate(H5P_FILE_CREATE));
     check(H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
@@ -22,15 +24,38 @@ void create_outline(const Path& path, const std::function<void(hid_t)>& outline)
     std::filesystem::remove(path);  // ranks of a killed job may still hold the old file open
     Id file(H5Fcreate(path.c_str(), H5F_ACC_EXCL, creation, access));
     outline(file);
+    std::vector<Count> offsets;
+    offsets.reserve(datasets.size());
+    for (const std::string& name : datasets)
+        offsets.push_back(static_cast<Count>(H5Dget_offset(open_dataset(file, name))));
     file.close();
     reserve_space(path, static_cast<Count>(std::filesystem::file_size(path)));
+    return offsets;
+}
+
+using Writes = std::function<void(const Put&)>;
+
+void write_shared(const Path& path, const Writes& writes) {
+    SharedFile file(path);
+    writes([&](Count offset, const void* data, Count bytes) { file.write(offset, data, bytes); });
+    file.sync_and_close();
+}
+
+/// Open MPI's MPI-IO needs a session folder, which a process without a launcher lacks. Publishing syncs the file.
+void write_alone(const Path& path, const Writes& writes) {
+    std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+    writes([&](Count offset, const void* data, Count bytes) {
+        if (!file.seekp(offset).write(static_cast<const char*>(data), bytes)) fail_to_write(path, errno);
+    });
+    file.close();
+    if (!file) fail_to_write(path, errno);
 }
 
 }  // namespace
 
 void write_in_parallel(const Communicator& comm, const Path& path, const std::function<void(hid_t)>& outline,
                        const std::vector<std::string>& datasets,
-                       const std::function<void(std::size_t, hid_t)>& fill) {
+                       const std::function<void(std::size_t, const Put&)>& fill) {
     const Path partial = partial_name(path);
     const auto together = [&](const std::function<void()>& work) {
         comm.together([&] {
@@ -42,23 +67,17 @@ void write_in_parallel(const Communicator& comm, const Path& path, const std::fu
         });
     };
     try {
+        std::vector<Count> offsets;
         together([&] {
-            if (comm.is_root()) create_outline(partial, outline);
+            if (comm.is_root()) offsets = create_outline(partial, outline, datasets);
         });
-        // Opening and closing are collective, so a failure in between must wait for the close.
-        std::optional<Id> file;
-        together([&] {
-            const Id access(H5Pcreate(H5P_FILE_ACCESS));
-            check(H5Pset_fapl_mpio(access, comm.handle(), MPI_INFO_NULL));
-            file.emplace(H5Fopen(partial.c_str(), H5F_ACC_RDWR, access));
-        });
-        for (std::size_t index = 0; index < datasets.size(); ++index) {
-            together([&] { fill(index, open_dataset(*file, datasets[index])); });
-        }
-        together([&] {
-            check(H5Fflush(*file, H5F_SCOPE_GLOBAL));  // each node syncs what it wrote
-            file->close();
-        });
+        if (datasets.empty()) return;
+        comm.broadcast(offsets);
+        const auto fill_all = [&](const Put& put) {
+            for (std::size_t index = 0; index < datasets.size(); ++index)
+                fill(index, [&](Count first, const void* data, Count bytes) { put(offsets[index] + first, data, bytes); });
+        };
+        together([&] { (comm.size() == 1 ? write_alone : write_shared)(partial, fill_all); });
     } catch (const Error&) {
         std::error_code ignored;
         if (comm.is_root()) std::filesystem::remove(partial, ignored);

@@ -9,11 +9,14 @@
 
 namespace driftback::h5 {
 
+/// Writes so many bytes of a dataset, from its byte `first` on.
+using Put = std::function<void(Count first, const void* data, Count bytes)>;
+
 /// Writes a file under its partial name, and leaves it to the caller to publish. The root alone makes its
-/// structure with `outline`; then every rank opens `datasets` and writes its own rows to each with `fill`.
-/// On failure the file is removed and every rank throws the same RunError.
+/// structure with `outline`; then every rank writes its own part of each of `datasets`, which are contiguous,
+/// with `fill(index, put)`. On failure the file is removed and every rank throws the same RunError.
 void write_in_parallel(const Communicator& comm, const Path& path, const std::function<void(hid_t)>& outline,
                        const std::vector<std::string>& datasets,
-                       const std::function<void(std::size_t, hid_t)>& fill);
+                       const std::function<void(std::size_t, const Put&)>& fill);
 
 }  // namespace driftback::h5
