@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # sbatch gpu.sbatch DECK [key=value ...] [--out DIR]
 # One rank for each GPU. The cores beside it serve the measures, which run on the host.
+# It starts the ranks with mpirun. DRIFTBACK_LAUNCHER=srun or "srun --mpi=pmix" chooses srun.
 #SBATCH --job-name=driftback
 #SBATCH --nodes=1
 #SBATCH --ntasks-per-node=4
@@ -12,4 +13,4 @@
 #SBATCH --open-mode=append
 
 export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK
-exec driftback-job mpirun --quiet --bind-to none driftback run "$@"
+exec driftback-job run "$@"

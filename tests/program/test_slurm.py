@@ -1,4 +1,4 @@
-"""The scripts of jobs/ under a real Slurm."""
+"""The scripts of jobs/ under a real Slurm, and with stand-ins for what one node cannot show."""
 
 import os
 import shutil
@@ -9,18 +9,14 @@ import time
 import pytest
 from program import ENVIRONMENT, EXECUTABLE, RING, ROOT, finish, results
 
-pytestmark = [
-    pytest.mark.skipif(
-        os.geteuid() != 0 or not shutil.which("slurmctld", path="/usr/sbin"),
-        reason="needs root and `tools/setup slurm`",
-    ),
-    pytest.mark.xdist_group("slurm"),
-]
+pytestmark = pytest.mark.xdist_group("slurm")
 
 
 @pytest.fixture(scope="module")
 def slurm():
     """Runs one of Slurm's commands."""
+    if os.geteuid() != 0 or not shutil.which("slurmctld", path="/usr/sbin"):
+        pytest.skip("needs root and `tools/setup slurm`")
     with tempfile.TemporaryDirectory() as folder:
         environment = ENVIRONMENT | {
             "SLURM_CONF": f"{folder}/slurm.conf",
@@ -28,9 +24,11 @@ def slurm():
             "OMPI_MCA_hwloc_base_binding_policy": "none",
         }
 
-        def command(*words, cwd=None):
-            options = {"cwd": cwd, "env": environment, "check": True, "text": True, "stdout": subprocess.PIPE}
-            return subprocess.run(list(map(str, words)), **options).stdout.strip()
+        def command(*words, cwd=None, **variables):
+            options = {"cwd": cwd, "check": True, "text": True, "stdout": subprocess.PIPE}
+            return subprocess.run(
+                list(map(str, words)), env=environment | variables, **options
+            ).stdout.strip()
 
         try:
             subprocess.run([ROOT / "tools/slurm", "start", folder], check=True)
@@ -50,6 +48,17 @@ def log_of(driftback):
     return "".join(path.read_text() for path in driftback.folder.glob("slurm-*.out"))
 
 
+def job_with_stand_ins(folder, launcher, *words, **variables):
+    """driftback-job on what it takes for four nodes."""
+    commands = {"mpirun": launcher, "srun": launcher, "squeue": "echo 59:30", "scontrol": 'echo "$*"'}
+    for name, body in commands.items():
+        (folder / name).write_text(f"#!/bin/sh\n{body}\n")
+        (folder / name).chmod(0o755)
+    job = {"PATH": f"{folder}:{os.environ['PATH']}", "SLURM_JOB_ID": "7", "SLURM_TASKS_PER_NODE": "4(x3),2"}
+    command = [ROOT / "jobs/driftback-job", *words]
+    return subprocess.run(command, env=job | variables, text=True, stdout=subprocess.PIPE, timeout=60)
+
+
 def test_a_job_with_too_short_a_limit_requeues_itself(driftback, slurm):
     overrides = ["particles=2e4", "reverse=", "measure="]
     trials = [driftback.run(RING, *overrides, "forward.steps=1e4", out=f"pace{k}") for k in range(5)]
@@ -64,16 +73,55 @@ def test_a_job_with_too_short_a_limit_requeues_itself(driftback, slurm):
     assert results(driftback.summary()) == results(driftback.summary("unbroken"))
 
 
-def test_the_signal_is_forwarded_and_a_cancelled_job_stays_cancelled(driftback, slurm):
+@pytest.mark.parametrize("launcher", ["mpirun", "srun"])
+def test_the_signal_is_forwarded_and_a_cancelled_job_stays_cancelled(driftback, slurm, launcher):
     script = ["--gres=none", "--ntasks-per-node=2", "--cpus-per-task=1", ROOT / "jobs/gpu.sbatch"]
-    job = slurm("sbatch", "--parsable", *script, RING, "forward.steps=1e7", cwd=driftback.folder)
+    plugin = "pmix" if "Open MPI" in slurm("mpirun", "--version") else "pmi2"
+    options = {"cwd": driftback.folder, "DRIFTBACK_LAUNCHER": launcher, "SLURM_MPI_TYPE": plugin}
+    job = slurm("sbatch", "--parsable", *script, RING, "forward.steps=1e7", **options)
     wait_until(lambda: "particles in" in log_of(driftback))
+    assert "2 ranks" in log_of(driftback)
     slurm("scancel", "--batch", "--signal=USR1", job)
+    wait_until(lambda: "Restarts=1" in slurm("scontrol", "show", "job", job))
     wait_until(lambda: log_of(driftback).count("particles in") == 2)
     assert "resuming from" in log_of(driftback)
     slurm("scancel", job)
     wait_until(lambda: slurm("squeue", "--noheader") == "")
     assert "JobState=CANCELLED" in slurm("scontrol", "show", "job", job)
+
+
+@pytest.mark.parametrize(
+    ("words", "variables", "expected"),
+    [
+        ("run", {}, "mpirun -n 14"),
+        ("run", {"SLURM_CPUS_PER_TASK": "8"}, "mpirun --bind-to none -n 14"),
+        (
+            "run",
+            {"SLURM_CPUS_PER_TASK": "8", "DRIFTBACK_LAUNCHER": "mpirun --bind-to numa"},
+            "mpirun --bind-to numa -n 14",
+        ),
+        (
+            "run",
+            {"SLURM_CPUS_PER_TASK": "8", "DRIFTBACK_LAUNCHER": "srun --mpi=pmi2"},
+            "srun --mpi=pmi2 --kill-on-bad-exit --cpus-per-task=8 -n 14",
+        ),
+        ("mpirun --quiet driftback run", {}, "mpirun -n 14"),
+        ("mpirun --quiet -n 3 driftback run", {}, "mpirun -n 3"),
+        ("srun -n 3 driftback run", {}, "srun -n 3"),
+    ],
+)
+def test_the_launcher_is_given_the_job(tmp_path, words, variables, expected):
+    result = job_with_stand_ins(tmp_path, 'echo "${0##*/} $*"', *words.split(), "a.toml", **variables)
+    assert result.stdout == f"{expected} driftback run a.toml --resume --max-walltime 0:59:30\n"
+
+
+@pytest.mark.parametrize(
+    ("status", "requeued"), [(75, True), (138, True), (10, True), (1, False), (0, False)]
+)
+def test_a_signal_that_comes_before_the_ranks_are_ready_requeues_too(tmp_path, status, requeued):
+    launcher = f"trap 'exit {status}' USR1; for _ in $(seq 50); do kill -USR1 $PPID; sleep 0.1; done"
+    result = job_with_stand_ins(tmp_path, launcher, "run", "a.toml")
+    assert (result.returncode, result.stdout) == ((75, "requeue 7\n") if requeued else (status, ""))
 
 
 def test_a_job_on_one_node_has_a_temporary_folder_of_its_own(driftback, slurm):
