@@ -1,26 +1,26 @@
-# Each folder is a target that depends only on those before it. Kokkos is linked privately, so that under CUDA
-# only the files that hold kernels go through nvcc.
+# Each folder is a target that depends only on those before it.
 
 driftback_library(core
-  core/backend.cpp core/field.cpp core/interrupt.cpp core/points.cpp core/streams.cpp
-  PRIVATE Kokkos::kokkos)
+  core/field.cpp core/interrupt.cpp core/points.cpp core/streams.cpp
+  KERNELS core/backend.cpp core/device_array.cpp)
+driftback_library(sums
+  KERNELS sums/column_sums.cpp sums/exit_counts.cpp sums/product_sums.cpp
+  PUBLIC driftback_core)
 driftback_library(formula
   formula/calculus.cpp formula/expr.cpp formula/functions.cpp formula/op.cpp formula/parser.cpp
   formula/program.cpp formula/tape.cpp
   PUBLIC driftback_core)
 driftback_library(model
-  model/density.cpp model/draw.cpp model/mixture.cpp model/preset.cpp model/sde.cpp model/timetable.cpp
-  model/units.cpp
-  PUBLIC driftback_formula PRIVATE Kokkos::kokkos)
-driftback_library(network network/matrix.cpp network/mlp.cpp network/network.cpp
-  PUBLIC driftback_core PRIVATE Kokkos::kokkos)
+  model/density.cpp model/mixture.cpp model/preset.cpp model/sde.cpp model/timetable.cpp model/units.cpp
+  KERNELS model/draw.cpp
+  PUBLIC driftback_formula)
+driftback_library(network network/matrix.cpp network/mlp.cpp network/network.cpp PUBLIC driftback_core)
 driftback_library(score score/score_network.cpp PUBLIC driftback_model driftback_network)
 driftback_library(dynamics
-  dynamics/chain.cpp dynamics/engine.cpp dynamics/flow.cpp dynamics/integrator.cpp dynamics/paths.cpp
+  dynamics/chain.cpp dynamics/flow.cpp dynamics/integrator.cpp dynamics/paths.cpp
   dynamics/probe.cpp dynamics/routines.cpp dynamics/schemes.cpp dynamics/step.cpp dynamics/walls.cpp
-  PUBLIC driftback_score PRIVATE Kokkos::kokkos)
-
-set_source_files_properties(dynamics/engine.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  KERNELS dynamics/engine.cpp
+  PUBLIC driftback_score)
 
 if(DRIFTBACK_KERNELS_ONLY)
   return()
@@ -48,7 +48,7 @@ driftback_library(measure
   measure/kl.cpp measure/linear_sde.cpp measure/lipschitz.cpp measure/moments.cpp measure/neighbours.cpp
   measure/pilot.cpp measure/start_gap.cpp measure/step_choice.cpp measure/wasserstein.cpp
   measure/whole_ensemble.cpp
-  PUBLIC driftback_grid driftback_transport PRIVATE Eigen3::Eigen)
+  PUBLIC driftback_grid driftback_sums driftback_transport PRIVATE Eigen3::Eigen)
 driftback_library(learn
   learn/assessment.cpp learn/conditioning.cpp learn/gradient_sum.cpp learn/learner.cpp
   learn/neural_process.cpp learn/noising.cpp learn/path_tasks.cpp learn/process_learner.cpp

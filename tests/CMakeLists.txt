@@ -9,10 +9,13 @@ function(driftback_test name)
 endfunction()
 
 driftback_test(kernel_tests
-  support/kernel_main.cpp core/noise_test.cpp core/sweeps.cpp core/vector_math_test.cpp model/model_test.cpp
+  support/kernel_main.cpp core/noise_test.cpp core/vector_math_test.cpp model/model_test.cpp
   formula/parser_test.cpp formula/program_test.cpp score/exact_score_test.cpp dynamics/euler_test.cpp
   dynamics/schemes_test.cpp dynamics/walls_test.cpp dynamics/samplers_test.cpp network/network_test.cpp
-  LINK driftback_dynamics Kokkos::kokkos)
+  sums/sums_test.cpp
+  LINK driftback_dynamics driftback_sums)
+add_kernels(kernel_tests core/sweeps.cpp)
+target_compile_options(kernel_tests_kernels PRIVATE $<$<CONFIG:Release>:-O1>)
 
 if(DRIFTBACK_KERNELS_ONLY)
   return()

@@ -86,8 +86,8 @@ Json Encoding::estimates(const Dynamics& dynamics, const State& state) const {
     }
     const auto count = static_cast<double>(errors.size());
     const auto mean = [&](const Field& values) {
-        ColumnSums sums(gather_rows(comm_, values, {0, 1}).values);
-        sums.add(values, nullptr);
+        ColumnSums sums(values.owned(), gather_rows(comm_, values, {0, 1}).values);
+        sums.add({values});
         Estimate estimate = sums.result(comm_).mean[0];
         if (settings_.points == 1) estimate.error = 0;
         estimate.step_error = to_three_digits(std::hypot(sum, std::sqrt(squares)) / count);

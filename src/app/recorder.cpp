@@ -97,15 +97,17 @@ void Recorder::record(State& state, Integrator& integrator, int step) const {
                     .values;
     });
     comm_.broadcast(first);
-    ColumnSums sums(first);
+    const IdRange owned = particles.position->owned();
+    std::optional<ColumnSums> sums;
     comm_.together([&] {
-        if (observables_ == 0) return sums.add(*particles.position, particles.exit_step);
-        for_pieces(particles.position->owned(), piece_rows(d_ + observables_), [&](IdRange piece) {
+        sums.emplace(owned, first);
+        if (observables_ == 0) return sums->add({*particles.position, particles.exit_step});
+        for_pieces(owned, kernel_piece_rows(d_ + observables_), [&](IdRange piece) {
             check_stop();
-            sums.add(integrator.observe(particles, piece, step), particles.exit_step);
+            sums->add({integrator.observe(particles, piece, step), particles.exit_step});
         });
     });
-    const auto [count, means, variances] = sums.result(comm_);
+    const auto [count, means, variances] = sums->result(comm_);
     if (count > 0 && std::ranges::any_of(means, [](const Estimate& mean) { return std::isnan(mean.value); }))
         refuse_unreal(particles, integrator, step);
 

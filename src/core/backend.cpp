@@ -2,37 +2,65 @@
 
 #include <Kokkos_Core.hpp>
 
+#include <omp.h>
+
 #include <atomic>
 #include <exception>
 #include <vector>
 
 namespace driftback {
 
-Backend::Backend(int threads, [[maybe_unused]] int rank_on_node) {
+#ifdef KOKKOS_ENABLE_CUDA
+constexpr bool built_for_gpu = true;
+
+/// Kokkos's own count aborts where there is no driver.
+bool kernels_on_gpu() {
+    static const bool found = [] {
+        int count = 0;
+        return cudaGetDeviceCount(&count) == cudaSuccess && count > 0;
+    }();
+    return found;
+}
+#else
+constexpr bool built_for_gpu = false;
+
+bool kernels_on_gpu() {
+    return false;
+}
+#endif
+
+bool lacks_gpu() {
+    return built_for_gpu && !kernels_on_gpu();
+}
+
+Backend::Backend(int threads, int rank_on_node) {
+    if (lacks_gpu()) {
+        if (threads > 0) omp_set_num_threads(threads);
+        return;
+    }
     Kokkos::InitializationSettings settings;
     settings.set_disable_warnings(true);
     if (threads > 0) settings.set_num_threads(threads);
-#ifdef KOKKOS_ENABLE_CUDA
-    if (Kokkos::num_devices() > 0) settings.set_device_id(rank_on_node % Kokkos::num_devices());
-#endif
+    if (kernels_on_gpu()) settings.set_device_id(rank_on_node % Kokkos::num_devices());
     Kokkos::initialize(settings);
 }
 
 Backend::~Backend() {
-    Kokkos::finalize();
+    if (!lacks_gpu()) Kokkos::finalize();
 }
 
 std::string backend_name() {
     std::string name = Kokkos::DefaultExecutionSpace::name();
-#if defined(KOKKOS_ENABLE_CUDA)
-#elif defined(DRIFTBACK_ONE_LANE)
-    name += ", one lane";
+    if (built_for_gpu) return kernels_on_gpu() ? name : name + ", but no GPU";
+#if defined(DRIFTBACK_ONE_LANE)
+    return name + ", one lane";
 #elif defined(__AVX512F__)
-    name += ", AVX-512";
+    return name + ", AVX-512";
 #elif defined(__AVX2__)
-    name += ", AVX2";
-#endif
+    return name + ", AVX2";
+#else
     return name;
+#endif
 }
 
 std::string kokkos_version() {
@@ -44,27 +72,32 @@ std::optional<Count> free_gpu_memory() {
 #ifdef KOKKOS_ENABLE_CUDA
     std::size_t free = 0;
     std::size_t total = 0;
-    if (cudaMemGetInfo(&free, &total) == cudaSuccess) return static_cast<Count>(free);
+    if (kernels_on_gpu() && cudaMemGetInfo(&free, &total) == cudaSuccess) return static_cast<Count>(free);
 #endif
     return std::nullopt;
 }
 
 int host_threads() {
-    return Kokkos::DefaultHostExecutionSpace().concurrency();
+    return lacks_gpu() ? omp_get_max_threads() : Kokkos::DefaultHostExecutionSpace().concurrency();
 }
 
 void for_thread_parts(const std::string& label, Count count, const std::function<void(int, IdRange)>& body) {
     const int parts = host_threads();
     std::vector<std::exception_ptr> errors(parts);
-    Kokkos::parallel_for(label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, parts),
-                         [&](int part) {
-                             try {
-                                 body(part, even_part(count, part, parts));
-                             } catch (...) {
-                                 errors[part] = std::current_exception();
-                             }
-                         });
-    Kokkos::DefaultHostExecutionSpace().fence(label);
+    const auto run = [&](int part) {
+        try {
+            body(part, even_part(count, part, parts));
+        } catch (...) {
+            errors[part] = std::current_exception();
+        }
+    };
+    if (lacks_gpu()) {
+#pragma omp parallel for
+        for (int part = 0; part < parts; ++part) run(part);
+    } else {
+        Kokkos::parallel_for(label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, parts), run);
+        Kokkos::DefaultHostExecutionSpace().fence(label);
+    }
     for (const std::exception_ptr& error : errors) {
         if (error) std::rethrow_exception(error);
     }

@@ -6,20 +6,14 @@
 #include "core/ids.hpp"
 #include "core/pack.hpp"
 
-// A sweep keeps its packs in registers only if its whole body is inlined.
-#ifdef DRIFTBACK_ONE_LANE
-#define DRIFTBACK_SWEEP KOKKOS_INLINE_FUNCTION
-#else
-#define DRIFTBACK_SWEEP __attribute__((flatten, noinline)) inline
-#endif
-
 namespace driftback {
+inline namespace DRIFTBACK_LAYOUT {
 
 template <class Real>
 inline constexpr int lane_multiple = chains * register_lanes<Real>;
-inline constexpr int max_lanes = one_lane ? 1 : 1024;
+inline constexpr int max_lanes = one_lane ? chains : 1024;
 
-/// Particles with consecutive ids that go through the sweeps together: many on a CPU, one on a GPU.
+/// Particles with consecutive ids that go through the sweeps together: many on a CPU, one pack on a GPU.
 struct Block {
     std::uint64_t first_id;
     int count;  // particles
@@ -31,27 +25,33 @@ template <class Real, int N>
 struct Lanes {
     int first;
 
-    KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> operator()(const Real* row) const {
+    DRIFTBACK_INLINE Pack<Real, N> operator()(const Real* row) const {
         Pack<Real, N> pack;
         DRIFTBACK_UNROLL
-        for (int i = 0; i < N; ++i) pack.part[i] = reinterpret_cast<const Register*>(row + first)[i];
+        for (int i = 0; i < N; ++i) pack.part[i] = reinterpret_cast<const Register*>(aligned(row))[i];
         return pack;
     }
 
-    KOKKOS_FORCEINLINE_FUNCTION void put(Real* row, const Pack<Real, N>& pack) const {
+    DRIFTBACK_INLINE void put(Real* row, const Pack<Real, N>& pack) const {
         DRIFTBACK_UNROLL
-        for (int i = 0; i < N; ++i) reinterpret_cast<Register*>(row + first)[i] = pack.part[i];
+        for (int i = 0; i < N; ++i) reinterpret_cast<Register*>(aligned(row))[i] = pack.part[i];
     }
 
 private:
     using Register = typename Pack<Real, N>::Register;
+
+    /// A GPU moves 16 bytes in one instruction if it knows that they are aligned.
+    template <class T>
+    DRIFTBACK_INLINE T* aligned(T* row) const {
+        if constexpr (one_lane && N >= chains) return static_cast<T*>(__builtin_assume_aligned(row + first, 16));
+        else return row + first;
+    }
 };
 
 /// Calls `body(at)` for each pack of the block: `at(row)` reads a row there, and `at.put(row, pack)` writes.
 template <class Real, int N = chains, class Body>
-KOKKOS_INLINE_FUNCTION void for_lanes(Block block, const Body& body) {
-    const int lanes = one_lane ? 1 : block.lanes;
-    for (int first = 0; first < lanes; first += N * register_lanes<Real>) body(Lanes<Real, N>{first});
+DRIFTBACK_FUNCTION void for_lanes(Block block, const Body& body) {
+    for (int first = 0; first < block.lanes; first += N * register_lanes<Real>) body(Lanes<Real, N>{first});
 }
 
 /// Rows of workspace, each with one number for every lane of a block, and aligned for packs.
@@ -60,13 +60,13 @@ struct Rows {
     Real* data;
     std::ptrdiff_t stride;
 
-    KOKKOS_FORCEINLINE_FUNCTION Real* operator[](int row) const { return data + row * stride; }
-    KOKKOS_FORCEINLINE_FUNCTION Rows from(int row) const { return {(*this)[row], stride}; }
+    DRIFTBACK_INLINE Real* operator[](int row) const { return data + row * stride; }
+    DRIFTBACK_INLINE Rows from(int row) const { return {(*this)[row], stride}; }
 };
 
 /// Calls `copy(width)` with a width that the compiler knows if it is small, so that it can use shuffles.
 template <class Copy>
-KOKKOS_FORCEINLINE_FUNCTION void with_width(int width, const Copy& copy) {
+DRIFTBACK_INLINE void with_width(int width, const Copy& copy) {
     if (!one_lane && width == 1) return copy(1);
     if (!one_lane && width == 2) return copy(2);
     copy(width);
@@ -93,4 +93,5 @@ DRIFTBACK_SWEEP void store(Block block, Rows<Real> x, int dimension, Real* parti
     });
 }
 
+}  // namespace DRIFTBACK_LAYOUT
 }  // namespace driftback

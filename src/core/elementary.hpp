@@ -3,44 +3,46 @@
 // The functions that formulas call, on packs and for every argument: NaN, infinities and a negative number
 // under a logarithm come out as they do from the C library. Results too small to be normal numbers are zero.
 
+#include <limits>
+
 #include "core/vector_math.hpp"
 
 namespace driftback {
 
 template <class Real>
-inline constexpr Real infinite = Kokkos::Experimental::infinity_v<Real>;
+inline constexpr Real infinite = std::numeric_limits<Real>::infinity();
 
 /// `result`, or NaN where `a` is.
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> unless_nan(const Pack<Real>& a, const Pack<Real>& result) {
+DRIFTBACK_INLINE Pack<Real> unless_nan(const Pack<Real>& a, const Pack<Real>& result) {
     return where_equal(a, a, result, a);
 }
 
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> clamped(const Pack<Real>& x, Real bound) {
+DRIFTBACK_INLINE Pack<Real> clamped(const Pack<Real>& x, Real bound) {
     return where_greater(x, bound, bound, larger(-bound, x));
 }
 
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> abs(const Pack<Real>& x) {
+DRIFTBACK_INLINE Pack<Real> abs(const Pack<Real>& x) {
     return (x.template as<Bits<Real>>() & ~bits_of(-Real{0})).template as<Real>();
 }
 
 /// x with its sign changed where the top bit of `flip` is set.
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> flipped(const Pack<Real>& x, const Pack<Bits<Real>>& flip) {
+DRIFTBACK_INLINE Pack<Real> flipped(const Pack<Real>& x, const Pack<Bits<Real>>& flip) {
     return (x.template as<Bits<Real>>() ^ (flip & bits_of(-Real{0}))).template as<Real>();
 }
 
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> floor(const Pack<Real>& x) {
+DRIFTBACK_INLINE Pack<Real> floor(const Pack<Real>& x) {
     constexpr Real integers = Bits<Real>{1} << fraction_bits<Real>;
     const auto nearest = flipped(abs(x) + integers - integers, x.template as<Bits<Real>>());
     return where_greater(integers, abs(x), where_greater(nearest, x, nearest - 1, nearest), x);
 }
 
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> exp(const Pack<Real>& argument) {
+DRIFTBACK_INLINE Pack<Real> exp(const Pack<Real>& argument) {
     constexpr double log2e = 1.4426950408889634;
     constexpr double rest_of_log2e = 2.0355273740931033e-17;
     constexpr auto high = static_cast<Real>(log2e);
@@ -57,7 +59,7 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<Real> exp(const Pack<Real>& argument) {
 }
 
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> expm1(const Pack<Real>& x) {
+DRIFTBACK_INLINE Pack<Real> expm1(const Pack<Real>& x) {
     Pack<Real> series = 0;  // x (1 + x/2 (1 + x/3 (…)))
     DRIFTBACK_UNROLL
     for (int n = is_single<Real> ? 8 : 14; n > 1; --n)
@@ -66,17 +68,17 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<Real> expm1(const Pack<Real>& x) {
 }
 
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> log(const Pack<Real>& x) {
-    constexpr Real tiny = Kokkos::Experimental::norm_min_v<Real>;
+DRIFTBACK_INLINE Pack<Real> log(const Pack<Real>& x) {
+    constexpr Real tiny = std::numeric_limits<Real>::min();
     const auto lifted = minus_two_log(where_greater(tiny, x, x * Real{0x1p64}, x));
     const auto result =
         fma(lifted, Real{-0.5}, where_greater(tiny, x, static_cast<Real>(-44.361419555836500), 0));
-    const auto outside = where_equal(x, 0, -infinite<Real>, Kokkos::Experimental::quiet_NaN_v<Real>);
+    const auto outside = where_equal(x, 0, -infinite<Real>, std::numeric_limits<Real>::quiet_NaN());
     return where_greater(x, 0, where_equal(x, infinite<Real>, x, result), outside);
 }
 
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> log1p(const Pack<Real>& x) {
+DRIFTBACK_INLINE Pack<Real> log1p(const Pack<Real>& x) {
     const auto u = x + 1;
     const auto lost = (x - (u - 1)) / u;
     return log(u) + where_equal(lost, lost, lost, 0);
@@ -84,7 +86,7 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<Real> log1p(const Pack<Real>& x) {
 
 /// (−1)^n sin(x − kπ), where `whole` is n + rounder. π is taken in three parts.
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> reduced_sine(const Pack<Real>& x, const Pack<Real>& whole,
+DRIFTBACK_INLINE Pack<Real> reduced_sine(const Pack<Real>& x, const Pack<Real>& whole,
                                                     const Pack<Real>& k) {
     constexpr auto first = static_cast<Real>(3.141592653589793);
     constexpr Real second = is_single<Real> ? -8.742277657347586e-08 : 1.2246467991473532e-16;
@@ -96,19 +98,19 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<Real> reduced_sine(const Pack<Real>& x, const P
 }
 
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> sin(const Pack<Real>& x) {
+DRIFTBACK_INLINE Pack<Real> sin(const Pack<Real>& x) {
     const auto whole = fma(x, static_cast<Real>(0.3183098861837907), rounder<Real>);
     return reduced_sine(x, whole, whole - rounder<Real>);
 }
 
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> cos(const Pack<Real>& x) {
+DRIFTBACK_INLINE Pack<Real> cos(const Pack<Real>& x) {
     const auto whole = fma(x, static_cast<Real>(0.3183098861837907), Real{0.5}) + rounder<Real>;
     return reduced_sine(x, whole, whole - rounder<Real> - Real{0.5});
 }
 
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> tanh(const Pack<Real>& x) {
+DRIFTBACK_INLINE Pack<Real> tanh(const Pack<Real>& x) {
     const auto e = expm1(abs(x) * -2);
     return flipped(-e / (e + 2), x.template as<Bits<Real>>());
 }

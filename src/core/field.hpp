@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <functional>
 #include <map>
-#include <memory>
 #include <string>
 
+#include "core/device_array.hpp"
 #include "core/ids.hpp"
 #include "core/points.hpp"
 
@@ -28,14 +28,14 @@ constexpr Count piece_rows(int width) {
     return ceil_div(ceil_div(Count{1} << 19, width), bundle_size) * bundle_size;
 }
 
+/// The same for work that stays where kernels run. A GPU needs far more to be busy.
+Count kernel_piece_rows(int width);
+
 /// This rank's part of a global array of `total` rows, in the memory that kernels use.
 /// Rows are addressed by their global ids.
 class Field {
 public:
     Field(const std::string& label, Scalar type, Count total, int width, IdRange owned);
-    Field(Field&&) noexcept;
-    Field& operator=(Field&&) noexcept;
-    ~Field();
 
     Scalar type() const { return type_; }
     Count total() const { return total_; }
@@ -48,6 +48,10 @@ public:
     T* device_row(Count id) {
         return reinterpret_cast<T*>(address(id));
     }
+    template <class T>
+    const T* device_row(Count id) const {
+        return reinterpret_cast<const T*>(address(id));
+    }
 
     /// Shows `visit` the owned rows on the host, a piece at a time. They are copied only from a GPU.
     void for_host_pieces(const std::function<void(IdRange, const void*)>& visit) const;
@@ -59,15 +63,15 @@ public:
     void set_points(Count first, const Points& rows);
 
 private:
-    struct Memory;
-    std::byte* address(Count id) const;
+    IdRange bytes_of(IdRange rows) const { return {(rows.first - owned_.first) * row_bytes(), rows.count * row_bytes()}; }
+    std::byte* address(Count id) const { return bytes_.data() + bytes_of({id, 0}).first; }
     void copy_to_host(IdRange rows, void* host) const;
 
     Scalar type_;
     Count total_;
     int width_;
     IdRange owned_;
-    std::unique_ptr<Memory> memory_;
+    DeviceArray<std::byte> bytes_;
 };
 
 /// Arrays by name.

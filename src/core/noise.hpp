@@ -28,11 +28,12 @@ DRIFTBACK_SWEEP void bits_sweep(Block block, Stream stream, std::uint32_t step, 
             at.put(out[1], join_words(x.w1, x.w0).template as<Real>());
             at.put(out[3], join_words(x.w3, x.w2).template as<Real>());
         } else if constexpr (one_lane) {
-            const auto x = random_words(stream, first, step, draw);
-            at.put(out[0], Kokkos::bit_cast<Real>(static_cast<std::uint32_t>(x.w0)));
-            at.put(out[1], Kokkos::bit_cast<Real>(static_cast<std::uint32_t>(x.w1)));
-            at.put(out[2], Kokkos::bit_cast<Real>(static_cast<std::uint32_t>(x.w2)));
-            at.put(out[3], Kokkos::bit_cast<Real>(static_cast<std::uint32_t>(x.w3)));
+            const auto x = random_words(stream, Words::lane_index() + first, step, draw);
+            const auto low = [](const Words& w) { return w.template convert<std::uint32_t>().template as<Real>(); };
+            at.put(out[0], low(x.w0));
+            at.put(out[1], low(x.w1));
+            at.put(out[2], low(x.w2));
+            at.put(out[3], low(x.w3));
         } else {
             // Joining the words of the even ids with those of the odd ones puts the lanes in order.
             const auto even = random_words(stream, (Words::lane_index() << 1) + first, step, draw);
@@ -47,7 +48,7 @@ DRIFTBACK_SWEEP void bits_sweep(Block block, Stream stream, std::uint32_t step, 
 
 /// 1 + k / 2^Width, where k is the field of that width whose lowest bit is bit `Low`.
 template <class Real, int Low, int Width>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> one_to_two(Pack<Bits<Real>> bits) {
+DRIFTBACK_INLINE Pack<Real> one_to_two(Pack<Bits<Real>> bits) {
     constexpr int spare = fraction_bits<Real> - Width;
     if constexpr (spare > Low) bits = bits << (spare - Low);
     if constexpr (spare < Low) bits = bits >> (Low - spare);
@@ -80,7 +81,7 @@ DRIFTBACK_SWEEP void box_muller_sweep(Block block, Real* first, Real* second) {
 
 /// Fills `count` rows, rounded up to whole calls of Philox, with standard normals.
 template <class Real>
-KOKKOS_INLINE_FUNCTION void normal_rows(Block block, Stream stream, std::uint32_t step, int count,
+DRIFTBACK_FUNCTION void normal_rows(Block block, Stream stream, std::uint32_t step, int count,
                                         Rows<Real> out) {
     for (int row = 0; row < count; row += normals_per_call) {
         bits_sweep(block, stream, step, row / normals_per_call, out.from(row));
@@ -99,12 +100,12 @@ public:
           components_(components),
           group_(normals_per_call / std::gcd(normals_per_call, components)) {}
 
-    KOKKOS_FUNCTION int group() const { return group_; }
-    KOKKOS_FUNCTION int rows() const { return group_ * components_; }
+    DRIFTBACK_FUNCTION int group() const { return group_; }
+    DRIFTBACK_FUNCTION int rows() const { return group_ * components_; }
 
     /// The normals of `step`. Unless `fresh`, the last call on `work` was for the step before.
     template <class Real>
-    KOKKOS_FUNCTION Rows<Real> at(Block block, int step, bool fresh, Rows<Real> work) const {
+    DRIFTBACK_FUNCTION Rows<Real> at(Block block, int step, bool fresh, Rows<Real> work) const {
         const int within = step & (group_ - 1);
         if (fresh || within == 0) normal_rows(block, stream_, step - within, rows(), work);
         return work.from(within * components_);

@@ -4,20 +4,14 @@
 // operation is done on all N in turn, which gives the processor independent chains of work. Compilers' own
 // vectorisation emits one chain after another, at half the speed, and gives up on large sweeps in silence.
 
-#include <Kokkos_Core.hpp>
-
+#include <bit>
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
-// DRIFTBACK_ONE_LANE gives a CPU the layout of a GPU, so that the layout can be tested without one.
-#if defined(KOKKOS_ENABLE_CUDA) && !defined(DRIFTBACK_ONE_LANE)
-#define DRIFTBACK_ONE_LANE
-#endif
+#include "core/portable.hpp"
 
-#ifdef DRIFTBACK_ONE_LANE
-#define DRIFTBACK_UNROLL
-#else
-#define DRIFTBACK_UNROLL _Pragma("GCC unroll 16")
+#ifndef DRIFTBACK_ONE_LANE
 #if defined(__AVX512F__)
 #define DRIFTBACK_X86(name) _mm512_##name
 #elif defined(__AVX2__) && defined(__FMA__)
@@ -30,6 +24,7 @@
 #endif
 
 namespace driftback {
+inline namespace DRIFTBACK_LAYOUT {
 
 template <class Real>
 inline constexpr bool is_single = sizeof(Real) == 4;
@@ -40,7 +35,7 @@ using Bits = std::conditional_t<is_single<Real>, std::uint32_t, std::uint64_t>;
 
 #if defined(DRIFTBACK_ONE_LANE)
 inline constexpr int register_bytes = 0;
-inline constexpr int chains = 1;
+inline constexpr int chains = 4;  // particles to a thread, which share the cost of reading an instruction
 #elif defined(__AVX512F__)
 inline constexpr int register_bytes = 64;
 inline constexpr int chains = 4;
@@ -74,7 +69,7 @@ struct RegisterOf {
     return result
 
 #define DRIFTBACK_PACK_OPERATOR(op)                                                     \
-    friend KOKKOS_FORCEINLINE_FUNCTION Pack operator op(const Pack& a, const Pack& b) { \
+    friend DRIFTBACK_INLINE Pack operator op(const Pack& a, const Pack& b) { \
         DRIFTBACK_EACH(Pack, a.part[i] op b.part[i]);                                   \
     }
 
@@ -83,18 +78,18 @@ struct Pack {
     using Register = typename RegisterOf<T>::Type;
     Register part[N];
 
-    KOKKOS_DEFAULTED_FUNCTION Pack() = default;
-    KOKKOS_FORCEINLINE_FUNCTION Pack(T value) {  // NOLINT(google-explicit-constructor): numbers broadcast
+    Pack() = default;
+    DRIFTBACK_INLINE Pack(T value) {  // NOLINT(google-explicit-constructor): numbers broadcast
         DRIFTBACK_UNROLL
         for (int i = 0; i < N; ++i) part[i] = value - Register{};
     }
 
-    KOKKOS_FORCEINLINE_FUNCTION Pack<T, 1> get(int i) const {
+    DRIFTBACK_INLINE Pack<T, 1> get(int i) const {
         Pack<T, 1> one;
         one.part[0] = part[i];
         return one;
     }
-    KOKKOS_FORCEINLINE_FUNCTION void set(int i, const Pack<T, 1>& one) { part[i] = one.part[0]; }
+    DRIFTBACK_INLINE void set(int i, const Pack<T, 1>& one) { part[i] = one.part[0]; }
 
     DRIFTBACK_PACK_OPERATOR(+)
     DRIFTBACK_PACK_OPERATOR(-)
@@ -104,23 +99,23 @@ struct Pack {
     DRIFTBACK_PACK_OPERATOR(|)
     DRIFTBACK_PACK_OPERATOR(^)
 
-    KOKKOS_FORCEINLINE_FUNCTION Pack operator-() const { DRIFTBACK_EACH(Pack, -part[i]); }
-    KOKKOS_FORCEINLINE_FUNCTION Pack operator<<(int bits) const { DRIFTBACK_EACH(Pack, part[i] << bits); }
-    KOKKOS_FORCEINLINE_FUNCTION Pack operator>>(int bits) const { DRIFTBACK_EACH(Pack, part[i] >> bits); }
+    DRIFTBACK_INLINE Pack operator-() const { DRIFTBACK_EACH(Pack, -part[i]); }
+    DRIFTBACK_INLINE Pack operator<<(int bits) const { DRIFTBACK_EACH(Pack, part[i] << bits); }
+    DRIFTBACK_INLINE Pack operator>>(int bits) const { DRIFTBACK_EACH(Pack, part[i] >> bits); }
 
     /// a > b ? yes : no, lane by lane.
-    friend KOKKOS_FORCEINLINE_FUNCTION Pack where_greater(const Pack& a, const Pack& b, const Pack& yes,
+    friend DRIFTBACK_INLINE Pack where_greater(const Pack& a, const Pack& b, const Pack& yes,
                                                           const Pack& no) {
         DRIFTBACK_EACH(Pack, a.part[i] > b.part[i] ? yes.part[i] : no.part[i]);
     }
 
-    friend KOKKOS_FORCEINLINE_FUNCTION Pack where_equal(const Pack& a, const Pack& b, const Pack& yes,
+    friend DRIFTBACK_INLINE Pack where_equal(const Pack& a, const Pack& b, const Pack& yes,
                                                         const Pack& no) {
         DRIFTBACK_EACH(Pack, a.part[i] == b.part[i] ? yes.part[i] : no.part[i]);
     }
 
     /// The larger, and b if either is NaN.
-    friend KOKKOS_FORCEINLINE_FUNCTION Pack larger(const Pack& a, const Pack& b) {
+    friend DRIFTBACK_INLINE Pack larger(const Pack& a, const Pack& b) {
 #ifdef DRIFTBACK_X86
         if constexpr (is_single<T>) {
             DRIFTBACK_EACH(Pack, DRIFTBACK_X86(max_ps)(a.part[i], b.part[i]));
@@ -132,24 +127,24 @@ struct Pack {
 #endif
     }
 
-    friend KOKKOS_FORCEINLINE_FUNCTION Pack fma(const Pack& a, const Pack& b, const Pack& c) {
+    friend DRIFTBACK_INLINE Pack fma(const Pack& a, const Pack& b, const Pack& c) {
         DRIFTBACK_EACH(Pack, register_fma(a.part[i], b.part[i], c.part[i]));
     }
 
-    friend KOKKOS_FORCEINLINE_FUNCTION Pack sqrt(const Pack& a) {
+    friend DRIFTBACK_INLINE Pack sqrt(const Pack& a) {
         DRIFTBACK_EACH(Pack, register_sqrt(a.part[i]));
     }
 
     /// The same bits as another type.
     template <class To>
-    KOKKOS_FORCEINLINE_FUNCTION Pack<To, N> as() const {
+    DRIFTBACK_INLINE Pack<To, N> as() const {
         using Result = Pack<To, N>;
-        DRIFTBACK_EACH(Result, Kokkos::bit_cast<typename Result::Register>(part[i]));
+        DRIFTBACK_EACH(Result, std::bit_cast<typename Result::Register>(part[i]));
     }
 
-    /// The same values as another type of the same width.
+    /// The same values as another type: of the same width, unless registers have one lane.
     template <class To>
-    KOKKOS_FORCEINLINE_FUNCTION Pack<To, N> convert() const {
+    DRIFTBACK_INLINE Pack<To, N> convert() const {
         using Result = Pack<To, N>;
 #ifdef DRIFTBACK_ONE_LANE
         DRIFTBACK_EACH(Result, static_cast<To>(part[i]));
@@ -159,7 +154,7 @@ struct Pack {
     }
 
     /// 0, 1, 2, … across the lanes.
-    static KOKKOS_FORCEINLINE_FUNCTION Pack lane_index() {
+    static DRIFTBACK_INLINE Pack lane_index() {
         Register index{};
 #ifndef DRIFTBACK_ONE_LANE
         for (int lane = 0; lane < register_lanes<T>; ++lane) index[lane] = lane;
@@ -168,9 +163,9 @@ struct Pack {
     }
 
 private:
-    static KOKKOS_FORCEINLINE_FUNCTION Register register_fma(Register a, Register b, Register c) {
+    static DRIFTBACK_INLINE Register register_fma(Register a, Register b, Register c) {
 #if defined(DRIFTBACK_ONE_LANE)
-        return Kokkos::fma(a, b, c);
+        return std::fma(a, b, c);
 #elif defined(DRIFTBACK_X86)
         if constexpr (is_single<T>) {
             return DRIFTBACK_X86(fmadd_ps)(a, b, c);
@@ -178,14 +173,14 @@ private:
             return DRIFTBACK_X86(fmadd_pd)(a, b, c);
         }
 #else
-        for (int lane = 0; lane < register_lanes<T>; ++lane) c[lane] = Kokkos::fma(a[lane], b[lane], c[lane]);
+        for (int lane = 0; lane < register_lanes<T>; ++lane) c[lane] = std::fma(a[lane], b[lane], c[lane]);
         return c;
 #endif
     }
 
-    static KOKKOS_FORCEINLINE_FUNCTION Register register_sqrt(Register a) {
+    static DRIFTBACK_INLINE Register register_sqrt(Register a) {
 #if defined(DRIFTBACK_ONE_LANE)
-        return Kokkos::sqrt(a);
+        return std::sqrt(a);
 #elif defined(DRIFTBACK_X86)
         if constexpr (is_single<T>) {
             return DRIFTBACK_X86(sqrt_ps)(a);
@@ -193,7 +188,7 @@ private:
             return DRIFTBACK_X86(sqrt_pd)(a);
         }
 #else
-        for (int lane = 0; lane < register_lanes<T>; ++lane) a[lane] = Kokkos::sqrt(a[lane]);
+        for (int lane = 0; lane < register_lanes<T>; ++lane) a[lane] = std::sqrt(a[lane]);
         return a;
 #endif
     }
@@ -201,7 +196,7 @@ private:
 
 /// Combines the N registers of a pack into one, as a balanced tree. N is a power of two.
 template <class T, int N, class Combine>
-KOKKOS_FORCEINLINE_FUNCTION Pack<T, 1> fold(const Pack<T, N>& pack, const Combine& combine) {
+DRIFTBACK_INLINE Pack<T, 1> fold(const Pack<T, N>& pack, const Combine& combine) {
     if constexpr (N == 1) {
         return pack;
     } else {
@@ -214,7 +209,7 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<T, 1> fold(const Pack<T, N>& pack, const Combin
 
 /// The 64-bit product of each lane's low 32 bits with `factor`.
 template <int N>
-KOKKOS_FORCEINLINE_FUNCTION Pack<std::uint64_t, N> low_product(const Pack<std::uint64_t, N>& a,
+DRIFTBACK_INLINE Pack<std::uint64_t, N> low_product(const Pack<std::uint64_t, N>& a,
                                                                std::uint32_t factor) {
     using Words = Pack<std::uint64_t, N>;
 #ifdef DRIFTBACK_X86
@@ -229,7 +224,7 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<std::uint64_t, N> low_product(const Pack<std::u
 
 /// The low 32 bits of each lane of `low` and of `high`, side by side.
 template <int N>
-KOKKOS_FORCEINLINE_FUNCTION Pack<std::uint64_t, N> join_words(const Pack<std::uint64_t, N>& low,
+DRIFTBACK_INLINE Pack<std::uint64_t, N> join_words(const Pack<std::uint64_t, N>& low,
                                                               const Pack<std::uint64_t, N>& high) {
 #if defined(DRIFTBACK_X86) && defined(__AVX512F__)
     using Words = Pack<std::uint64_t, N>;
@@ -243,4 +238,5 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<std::uint64_t, N> join_words(const Pack<std::ui
 #undef DRIFTBACK_PACK_OPERATOR
 #undef DRIFTBACK_EACH
 
+}  // namespace DRIFTBACK_LAYOUT
 }  // namespace driftback

@@ -14,13 +14,13 @@ struct PhiloxWords {
     Word w0, w1, w2, w3;
 };
 
-KOKKOS_FORCEINLINE_FUNCTION std::uint64_t low_product(std::uint64_t a, std::uint32_t factor) {
+DRIFTBACK_INLINE std::uint64_t low_product(std::uint64_t a, std::uint32_t factor) {
     return (a & 0xFFFFFFFFU) * factor;
 }
 
 /// Philox4x32-10 (Salmon, Moraes, Dror and Shaw 2011).
 template <class Word>
-KOKKOS_FORCEINLINE_FUNCTION PhiloxWords<Word> philox(PhiloxWords<Word> x, std::uint64_t key) {
+DRIFTBACK_INLINE PhiloxWords<Word> philox(PhiloxWords<Word> x, std::uint64_t key) {
     DRIFTBACK_UNROLL
     for (std::uint64_t round = 0; round < 10; ++round) {
         const Word p0 = low_product(x.w0, 0xD2511F53U);
@@ -35,7 +35,7 @@ KOKKOS_FORCEINLINE_FUNCTION PhiloxWords<Word> philox(PhiloxWords<Word> x, std::u
 
 /// The counter is id (64 bits), step (32), purpose (8) and draw (24); the key is the seed.
 template <class Word>
-KOKKOS_FORCEINLINE_FUNCTION PhiloxWords<Word> random_words(Stream stream, const Word& id, std::uint32_t step,
+DRIFTBACK_INLINE PhiloxWords<Word> random_words(Stream stream, const Word& id, std::uint32_t step,
                                                            std::uint32_t draw) {
     const std::uint32_t last = static_cast<std::uint32_t>(stream.purpose) << 24 | draw;
     return philox(PhiloxWords<Word>{id, id >> 32, step, last}, stream.seed);

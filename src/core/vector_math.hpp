@@ -11,13 +11,13 @@ template <class Real>
 inline constexpr int fraction_bits = is_single<Real> ? 23 : 52;
 
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Bits<Real> bits_of(Real x) {
-    return Kokkos::bit_cast<Bits<Real>>(x);
+DRIFTBACK_INLINE Bits<Real> bits_of(Real x) {
+    return std::bit_cast<Bits<Real>>(x);
 }
 
 /// c0 + c1 x + c2 x² + … by Horner's rule.
 template <class Real, int N, class... Rest>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> polynomial([[maybe_unused]] const Pack<Real, N>& x, Real c0,
+DRIFTBACK_INLINE Pack<Real, N> polynomial([[maybe_unused]] const Pack<Real, N>& x, Real c0,
                                                      Rest... rest) {
     if constexpr (sizeof...(rest) == 0) {
         return c0;
@@ -28,7 +28,7 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> polynomial([[maybe_unused]] const Pack
 
 /// −2 log(u / 2^shift) for a positive normal number u.
 template <class Real, int N>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> minus_two_log(const Pack<Real, N>& u, int shift = 0) {
+DRIFTBACK_INLINE Pack<Real, N> minus_two_log(const Pack<Real, N>& u, int shift = 0) {
     // u = 2^e (1 + f) with 1 + f between √½ and √2.
     constexpr Bits<Real> unit = Bits<Real>{1} << fraction_bits<Real>;
     constexpr Real integers = unit;  // from here up, the low bits of a number count units
@@ -52,7 +52,7 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> minus_two_log(const Pack<Real, N>& u, 
 
 /// sin πt for |t| ≤ ½.
 template <class Real, int N>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> sin_pi(const Pack<Real, N>& t) {
+DRIFTBACK_INLINE Pack<Real, N> sin_pi(const Pack<Real, N>& t) {
     if constexpr (is_single<Real>) {
         return t * polynomial(t * t, 3.14159264F, -5.16771008F, 2.55007739F, -0.598290411F, 0.0776559123F);
     } else {
@@ -64,7 +64,7 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> sin_pi(const Pack<Real, N>& t) {
 
 /// cos πt for |t| ≤ ½, with a small absolute error.
 template <class Real, int N>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> cos_pi(const Pack<Real, N>& t) {
+DRIFTBACK_INLINE Pack<Real, N> cos_pi(const Pack<Real, N>& t) {
     if constexpr (is_single<Real>) {
         return polynomial(t * t, 0.999999953F, -4.9347928F, 4.05841079F, -1.33187297F, 0.219682424F);
     } else {
@@ -80,7 +80,7 @@ inline constexpr Real rounder = is_single<Real> ? 0x1.8p23 : 0x1.8p52;
 
 /// 2^r for |r| ≤ ½.
 template <class Real, int N>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> exp2_near_zero(const Pack<Real, N>& r) {
+DRIFTBACK_INLINE Pack<Real, N> exp2_near_zero(const Pack<Real, N>& r) {
     if constexpr (is_single<Real>) {
         return polynomial(r, 1.0F, 0.693147181F, 0.24022349F, 0.0555038101F, 0.00966636852F, 0.00133813025F);
     } else {
@@ -94,7 +94,7 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> exp2_near_zero(const Pack<Real, N>& r)
 #if defined(DRIFTBACK_X86) && defined(__AVX512F__)
 /// 2^x. Two registers hold a table of the sixteenths, which halves the series.
 template <int N>
-KOKKOS_FORCEINLINE_FUNCTION Pack<double, N> exp2_by_table(const Pack<double, N>& x) {
+DRIFTBACK_INLINE Pack<double, N> exp2_by_table(const Pack<double, N>& x) {
     const __m512d low = {1.0,
                          1.0442737824274138,
                          1.0905077326652577,
@@ -124,7 +124,7 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<double, N> exp2_by_table(const Pack<double, N>&
 /// 2^x for x ≤ 0. The result stops falling long after it is negligible beside 1 and well before it is
 /// subnormal, since subnormal numbers are slow on many processors.
 template <class Real, int N>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> exp2_nonpositive(const Pack<Real, N>& exponent) {
+DRIFTBACK_INLINE Pack<Real, N> exp2_nonpositive(const Pack<Real, N>& exponent) {
     const auto x = larger(exponent, Real{is_single<Real> ? -80 : -400});
 #if defined(DRIFTBACK_X86) && defined(__AVX512F__)
     if constexpr (!is_single<Real>) return exp2_by_table(x);

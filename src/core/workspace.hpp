@@ -1,102 +1,155 @@
 #pragma once
 
-#include <Kokkos_Core.hpp>
-
 #include <algorithm>
 #include <string>
 
 #include "core/block.hpp"
+#include "core/device_array.hpp"
+#include "core/launch.hpp"
 
 namespace driftback {
+namespace detail {
 
-/// Preallocated rows for every thread, and the launch that hands each block of particles a set of them.
+inline constexpr int largest_team = 128;
+/// Three teams on a multiprocessor leave a thread 168 registers.
+using TeamBounds = Kokkos::LaunchBounds<largest_team, 3>;
+
+/// The block of at most `lanes` particles that begins `start` into `ids`.
+template <class Real>
+DRIFTBACK_INLINE Block block_at(IdRange ids, Count start, int lanes) {
+    constexpr int multiple = lane_multiple<Real>;
+    const int most = one_lane ? multiple : lanes;  // which a GPU's compiler must know, to unroll
+    const int count = static_cast<int>(ids.count - start < most ? ids.count - start : most);
+    return {static_cast<std::uint64_t>(ids.first + start), count,
+            one_lane ? multiple : (count + multiple - 1) / multiple * multiple};
+}
+
+/// Each thread has a slot of rows in main memory, and takes one block after another.
+template <class Real, class Kernel>
+struct SlotLaunch {
+    Kernel kernel;
+    IdRange ids;
+    int lanes;
+    Count slots;
+    Rows<Real> memory;
+    Count slot_stride;
+    Count* taken;
+
+    /// Cores of a CPU run at different speeds, so each takes the next free block. A GPU's keep in step.
+    DRIFTBACK_FUNCTION Count next(Count start) const {
+        return one_lane ? start + slots * lanes : Kokkos::atomic_fetch_add(taken, lanes);
+    }
+
+    DRIFTBACK_FUNCTION void operator()(Count slot) const {
+        const Rows<Real> rows{memory.data + slot * slot_stride, memory.stride};
+        for (Count start = slot * lanes; start < ids.count; start = next(start))
+            kernel(block_at<Real>(ids, start, lanes), rows);
+    }
+};
+
+/// Each thread of a team takes one block, with its rows in the team's shared memory. No thread reads another's.
+template <class Real, class Kernel>
+struct TeamLaunch {
+    using Policy = Kokkos::TeamPolicy<TeamBounds>;
+    static constexpr int alignment = 16;
+
+    Kernel kernel;
+    IdRange ids;
+    int threads;
+    int bytes;
+
+    DRIFTBACK_FUNCTION void operator()(const Policy::member_type& team) const {
+        auto* shared = static_cast<Real*>(team.team_scratch(0).get_shmem_aligned(bytes, alignment));
+#ifdef __CUDA_ARCH__
+        __builtin_assume(__isShared(shared));
+#endif
+        // On a GPU this is one pass. On a CPU one thread plays all of them.
+        for (int thread = team.team_rank(); thread < threads; thread += team.team_size()) {
+            const Count start = (Count{team.league_rank()} * threads + thread) * chains;
+            if (start >= ids.count) return;
+            kernel(block_at<Real>(ids, start, chains), Rows<Real>{shared + thread * chains, threads * chains});
+        }
+    }
+
+    void run(const std::string& label) const {
+        Policy policy(static_cast<int>(ceil_div(ids.count, Count{threads} * chains)), kernels_on_gpu() ? threads : 1);
+        Kokkos::parallel_for(label, policy.set_scratch_size(0, Kokkos::PerTeam(bytes + alignment)), *this);
+        Kokkos::fence(label);
+    }
+};
+
+}  // namespace detail
+
+/// Rows for every thread, and the launch that hands each block of particles a set of them. They lie in a CPU's
+/// first cache, and in a GPU's shared memory unless there are too many.
 template <class Real>
 class Workspace {
 public:
     explicit Workspace(int rows, int least_lanes = 0)
-        : rows_(rows), slots_(Kokkos::DefaultExecutionSpace().concurrency()) {
-        const Count lane_bytes = rows * static_cast<Count>(sizeof(Real));
-        if constexpr (one_lane) {
-            // Neighbouring threads hold neighbouring words of each row, so that their accesses coalesce.
-            slots_ = std::clamp<Count>(gpu_bytes / lane_bytes, 1, slots_);
-            row_stride_ = slots_;
-            slot_stride_ = 1;
+        : lane_bytes_(std::max(rows, 1) * static_cast<Count>(sizeof(Real))), slots_(kernel_threads()) {
+        if (one_lane && !lacks_gpu()) {
+            team_ = largest_team_that_fits();
+            if (team_ > 0) return;
+            // Neighbouring threads hold neighbouring packs of each row, so that their accesses coalesce.
+            slots_ = std::clamp<Count>(gpu_bytes / (lane_bytes_ * chains), 1, slots_);
+            row_stride_ = slots_ * chains;
+            slot_stride_ = chains;
+            memory_ = {"workspace", rows * row_stride_};
         } else {
-            while (lanes_ > std::max(least_lanes, lane_multiple<Real>) && lanes_ * lane_bytes > l1_bytes)
+            while (lanes_ > std::max(least_lanes, lane_multiple<Real>) && lanes_ * lane_bytes_ > l1_bytes)
                 lanes_ /= 2;
             // A cache line between rows keeps them from sharing cache sets; a page between threads keeps
             // one's prefetcher off the other's lines.
             row_stride_ = lanes_ + 64 / sizeof(Real);
             slot_stride_ = rows * row_stride_ + 4096 / sizeof(Real);
+            memory_ = {"workspace", slots_ * slot_stride_};
         }
-        memory_ = Kokkos::View<Real*>("workspace", slots_ * std::max<Count>(rows_, slot_stride_));
+        memory_.clear();
     }
 
     int lanes() const { return lanes_; }
     /// The fewest particles that keep every thread busy.
-    Count full_load() const { return slots_ * lanes_; }
+    Count full_load() const { return std::max<Count>(slots_, team_) * lanes_; }
 
     /// Calls `kernel(block, rows)` for all of `ids`, and waits for it.
     template <class Kernel>
     void for_blocks(const std::string& label, IdRange ids, const Kernel& kernel) const {
+        if (ids.count == 0) return;
+        if constexpr (one_lane) {
+            if (team_ > 0) return detail::TeamLaunch<Real, Kernel>{kernel, ids, team_, static_cast<int>(team_bytes(team_))}.run(label);
+        }
         const Count shared = ceil_div(ceil_div(ids.count, slots_), lane_multiple<Real>) * lane_multiple<Real>;
         const int lanes = static_cast<int>(std::clamp<Count>(shared, lane_multiple<Real>, lanes_));
         const Count slots = std::min(slots_, ceil_div(ids.count, lanes));
-        const Launch<Kernel> launch{kernel,       ids,          lanes, slots, {memory_.data(), row_stride_},
-                                    slot_stride_, taken_.data()};
-        if constexpr (!one_lane) Kokkos::deep_copy(taken_, slots * lanes);
-        Kokkos::parallel_for(label, Kokkos::RangePolicy<Kokkos::IndexType<Count>>(0, slots), launch);
-        Kokkos::fence(label);
+        const Count taken = slots * lanes;
+        taken_.write({0, taken_.size()}, &taken);
+        for_items<detail::TeamBounds>(label, slots,
+                  detail::SlotLaunch<Real, Kernel>{kernel, ids, lanes, slots, {memory_.data(), row_stride_}, slot_stride_, taken_.data()});
     }
-
-    template <class Kernel>
-    struct Launch {
-        Kernel kernel;
-        IdRange ids;
-        int lanes;
-        Count slots;
-        Rows<Real> memory;
-        Count slot_stride;
-        Count* taken;
-
-        /// Cores of a CPU run at different speeds, so each takes the next free block. A GPU's keep in step.
-        KOKKOS_FUNCTION Count next(Count start) const {
-            return one_lane ? start + slots : Kokkos::atomic_fetch_add(taken, lanes);
-        }
-
-        KOKKOS_FUNCTION void operator()(Count slot) const {
-            const Rows<Real> rows{memory.data + slot * slot_stride, memory.stride};
-            for (Count start = slot * lanes; start < ids.count; start = next(start)) {
-                const int count = static_cast<int>(ids.count - start < lanes ? ids.count - start : lanes);
-                const int padded =
-                    (count + lane_multiple<Real> - 1) / lane_multiple<Real> * lane_multiple<Real>;
-                kernel(Block{static_cast<std::uint64_t>(ids.first + start), count, padded}, rows);
-            }
-        }
-    };
 
 private:
     static constexpr Count l1_bytes = 32 << 10;
     static constexpr Count gpu_bytes = 1 << 30;
 
-    int rows_;
-    int lanes_ = max_lanes;
+    Count team_bytes(int threads) const { return lane_bytes_ * chains * threads; }
+
+    /// 0 if not even a warp does.
+    int largest_team_that_fits() const {
+        const Count room = Kokkos::TeamPolicy<>::scratch_size_max(0) - 64;
+        for (int threads = detail::largest_team; threads >= 32; threads /= 2) {
+            if (team_bytes(threads) <= room) return threads;
+        }
+        return 0;
+    }
+
+    Count lane_bytes_;
     Count slots_;
+    int lanes_ = max_lanes;
+    int team_ = 0;  // its threads, if the rows are in shared memory
     Count row_stride_ = 0;
     Count slot_stride_ = 0;
-    Kokkos::View<Real*> memory_;
-    Kokkos::View<Count> taken_{"particles taken"};
+    DeviceArray<Real> memory_;
+    DeviceArray<Count> taken_{"particles taken", one_lane ? 0 : 1};
 };
-
-/// A copy of host numbers where kernels can read it, rounded to `To`.
-template <class To, class Container>
-Kokkos::View<To*> to_device(const std::string& label, const Container& values) {
-    const Kokkos::View<To*> view(Kokkos::view_alloc(label, Kokkos::WithoutInitializing), values.size());
-    const auto host = Kokkos::create_mirror_view(Kokkos::WithoutInitializing, view);
-    std::transform(values.begin(), values.end(), host.data(),
-                   [](const auto& v) { return static_cast<To>(v); });
-    Kokkos::deep_copy(view, host);
-    return view;
-}
 
 }  // namespace driftback

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/workspace.hpp"
 #include "dynamics/fused_kernel.hpp"
 #include "formula/tape.hpp"
 
@@ -59,10 +60,10 @@ public:
         kernel_.to = to;
         kernel_.first_id = ids.first;
         kernel_.divergence = divergence_.data();
-        Kokkos::deep_copy(divergence_, detail::no_divergence);
+        divergence_.write({0, 1}, &detail::no_divergence);
         workspace_->for_blocks("advance", ids, kernel_);
         std::uint64_t packed = 0;
-        Kokkos::deep_copy(packed, divergence_);
+        divergence_.read({0, 1}, &packed);
         if (packed == detail::no_divergence) return std::nullopt;
         const auto steps = static_cast<Count>(packed >> detail::divergence_id_bits);
         const auto offset = static_cast<Count>(packed % (std::uint64_t{1} << detail::divergence_id_bits));
@@ -164,10 +165,10 @@ private:
     AnyScore<Real> score_;
     std::optional<Tape> uniforms_;  // the coefficients, then the times of the score's calls
     std::optional<Workspace<Real>> workspace_;
-    Kokkos::View<Instruction*> instructions_;
-    Kokkos::View<Term*> terms_;
-    Kokkos::View<Real*> coefficients_;
-    Kokkos::View<std::uint64_t> divergence_{"divergence"};
+    DeviceArray<Instruction> instructions_;
+    DeviceArray<Term> terms_;
+    DeviceArray<Real> coefficients_;
+    DeviceArray<std::uint64_t> divergence_{"divergence", 1};
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <Kokkos_Core.hpp>
+
 #include "core/noise.hpp"
 #include "dynamics/engine.hpp"
 #include "formula/executor.hpp"
@@ -47,7 +49,7 @@ struct FusedKernel {
     std::uint64_t first_id = 0;
     std::uint64_t* divergence = nullptr;  // the least (step − from, id − first_id), packed
 
-    KOKKOS_FUNCTION void take_step(Block block, int step, Rows<Real> rows) const {
+    DRIFTBACK_FUNCTION void take_step(Block block, int step, Rows<Real> rows) const {
         for (const auto& [noise, row] : sources) {
             if (noise.rows() > 0) noise.at(block, step, step == from, rows.from(row));
         }
@@ -65,7 +67,7 @@ struct FusedKernel {
     }
 
     /// The first lane that is not finite, or the count.
-    KOKKOS_FUNCTION int first_bad_lane(Block block, Rows<Real> rows) const {
+    DRIFTBACK_FUNCTION int first_bad_lane(Block block, Rows<Real> rows) const {
         int bad = block.count;
         for (int r = 0; r < watched_rows; ++r) {
             const Real* row = rows[r];
@@ -77,14 +79,14 @@ struct FusedKernel {
         return bad;
     }
 
-    KOKKOS_FUNCTION bool all_frozen(Block block, Rows<Real> rows) const {
+    DRIFTBACK_FUNCTION bool all_frozen(Block block, Rows<Real> rows) const {
         for (int lane = 0; lane < block.count; ++lane) {
             if (rows[frozen_row][lane] == 0) return false;
         }
         return true;
     }
 
-    KOKKOS_FUNCTION void operator()(Block block, Rows<Real> rows) const {
+    DRIFTBACK_FUNCTION void operator()(Block block, Rows<Real> rows) const {
         const std::uint64_t offset = block.first_id - first_id;
         // NaN and infinity persist, so one look at the end finds them, and a second pass finds their step.
         for (int pass = 0; pass < 2; ++pass) {

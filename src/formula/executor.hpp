@@ -56,11 +56,11 @@ DRIFTBACK_SWEEP void map_sweep(Block block, Instruction in, const Real* coeffici
 }
 
 template <class Real>
-KOKKOS_INLINE_FUNCTION Real library_function(Op op, Real a, Real b) {
-    if (op == Op::asin) return Kokkos::asin(a);
-    if (op == Op::acos) return Kokkos::acos(a);
-    if (op == Op::atan2) return Kokkos::atan2(a, b);
-    return op == Op::erf ? Kokkos::erf(a) : Kokkos::erfc(a);
+DRIFTBACK_FUNCTION Real library_function(Op op, Real a, Real b) {
+    if (op == Op::asin) return std::asin(a);
+    if (op == Op::acos) return std::acos(a);
+    if (op == Op::atan2) return std::atan2(a, b);
+    return op == Op::erf ? std::erf(a) : std::erfc(a);
 }
 
 template <class Real>
@@ -75,11 +75,11 @@ DRIFTBACK_SWEEP void library_sweep(Block block, Instruction in, const Real* coef
 
 /// Any instruction but a score.
 template <class Real>
-KOKKOS_INLINE_FUNCTION void execute(Block block, const Instruction& in, const Term* terms,
+DRIFTBACK_FUNCTION void execute(Block block, const Instruction& in, const Term* terms,
                                     const Real* coefficients, Rows<Real> rows) {
     using P = const Pack<Real>&;
     if (in.op == Op::add) {
-        constexpr int many = one_lane ? 1 : 4 * chains;  // half of the processor's registers
+        constexpr int many = one_lane ? chains : 4 * chains;  // half of the processor's registers
         if (block.lanes % (many * register_lanes<Real>) == 0)
             return detail::sum_sweep<many>(block, in, terms, coefficients, rows);
         return detail::sum_sweep<chains>(block, in, terms, coefficients, rows);

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "core/field.hpp"
 #include "measure/estimate.hpp"
 #include "parallel/communicator.hpp"
+#include "sums/sums.hpp"
 
 namespace driftback {
 
@@ -18,18 +18,19 @@ struct ColumnMoments {
 /// same bits for any number of ranks and threads. A column that holds NaN or infinity gives NaN.
 class ColumnSums {
 public:
-    /// Powers are summed about `centre`, which must be a typical row and the same on all ranks.
-    explicit ColumnSums(std::vector<double> centre);
+    /// Over this rank's `ids`. Powers are summed about `centre`, which must be a typical row and the same on all
+    /// ranks.
+    ColumnSums(IdRange ids, std::vector<double> centre);
 
-    /// Takes the owned rows of `values`, which are whole bundles, but for those whose `exit_step` is not 0.
-    void add(const Field& values, const Field* exit_step);
+    /// Each of the ids must come once.
+    void add(Survivors rows) { sums_.add(rows); }
 
     /// Collective.
     ColumnMoments result(const Communicator& comm) const;
 
 private:
     std::vector<double> centre_;
-    Points bundles_;  // for each, the sums of the first four powers of each column, and then its count
+    PowerSums sums_;
 };
 
 }  // namespace driftback

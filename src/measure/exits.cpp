@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sums/sums.hpp"
+
 namespace driftback {
 namespace {
 
@@ -86,11 +88,8 @@ Estimate time_inside(const Exits& exits, Count survivors) {
 }  // namespace
 
 Exits Exits::tally(const Communicator& comm, const Field& exit_step, int steps, double h) {
-    Exits exits{std::vector<Count>(steps + 1), exit_step.total(), h};
-    for_pieces(exit_step.owned(), piece_rows(1), [&](IdRange piece) {
-        for (const double step : exit_step.points(piece).values)
-            exits.counts[static_cast<std::size_t>(step)] += step == 0 ? 0 : 1;
-    });
+    Exits exits{{}, exit_step.total(), h};
+    comm.together([&] { exits.counts = exit_counts(exit_step, steps); });
     comm.reduce(std::span(exits.counts), MPI_SUM);
     return exits;
 }

@@ -1,82 +1,24 @@
 #include "measure/moments.hpp"
 
+#include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <limits>
+#include <functional>
 #include <utility>
 
-#include "core/backend.hpp"
-#include "core/interrupt.hpp"
 #include "measure/dense.hpp"
 #include "parallel/exact_sums.hpp"
+#include "sums/sums.hpp"
 
 namespace driftback {
 namespace {
 
-struct Sample {
-    const Field& position;
-    const Field* exit_step;
-};
-
-/// Moves the survivors among `range` to its front, and returns their number. With no exit steps all survive.
-Count pack_survivors(Points& rows, const Points& exit_steps, IdRange range) {
-    if (exit_steps.values.empty()) return range.count;
-    Count kept = 0;
-    for (Count i = range.first; i < range.end(); ++i) {
-        if (exit_steps.values[i] == 0)
-            std::memmove(rows[range.first + kept++], rows[i], rows.dimension * sizeof(double));
-    }
-    return kept;
-}
-
-/// Calls `visit(thread, rows)` for each owned bundle, as a matrix with a row for each particle.
-template <class Visit>
-void for_bundles(const Communicator& comm, Sample sample, const Visit& visit) {
-    const Field& position = sample.position;
-    const int d = position.width();
-    const auto visit_piece = [&](IdRange piece) {
-        check_stop();
-        Points points = position.points(piece);
-        const Points exits = sample.exit_step != nullptr ? sample.exit_step->points(piece) : Points();
-        for_thread_parts("moments", ceil_div(piece.count, bundle_size), [&](int thread, IdRange bundles) {
-            Eigen::MatrixXd rows;  // aligned the same way for every bundle, so its sums have one order
-            for (Count b = bundles.first; b < bundles.end(); ++b) {
-                const IdRange ids = IdRange{b * bundle_size, bundle_size}.overlap({0, piece.count});
-                rows = Eigen::Map<const RowMatrix>(points[ids.first], pack_survivors(points, exits, ids), d);
-                if (rows.rows() > 0) visit(thread, rows);
-            }
-        });
-    };
-    comm.together([&] {
-        for_pieces(position.owned(), std::max(piece_rows(d), host_threads() * bundle_size), visit_piece);
-    });
-}
-
-/// The sums of `add(sums, rows)` over all bundles of all ranks.
-template <class Add>
-ExactSums sum_bundles(const Communicator& comm, Sample sample, Count size, const Add& add) {
-    std::vector<ExactSums> sums(host_threads(),
-                                ExactSums(size + 8));  // the spare keeps threads' cache lines apart
-    for_bundles(comm, sample, [&](int thread, Eigen::MatrixXd& rows) { add(sums[thread], rows); });
-    for (std::size_t thread = 1; thread < sums.size(); ++thread) sums[0].merge(sums[thread]);
-    sums[0].reduce(comm);
-    return std::move(sums[0]);
-}
-
 /// Each column's midrange, and a power of two above its half range. They bring every term of the sums to
 /// order 1.
-Units bounding_units(const Communicator& comm, Sample sample) {
-    const int d = sample.position.width();
-    Points extremes(host_threads(), 2 * d + 8);  // the greatest x, then the greatest −x
-    std::ranges::fill(extremes.values, -std::numeric_limits<double>::infinity());
-    for_bundles(comm, sample, [&](int thread, const Eigen::MatrixXd& rows) {
-        for (int c = 0; c < d; ++c) {
-            extremes[thread][c] = std::max(extremes[thread][c], rows.col(c).maxCoeff());
-            extremes[thread][d + c] = std::max(extremes[thread][d + c], -rows.col(c).minCoeff());
-        }
-    });
-    Eigen::RowVectorXd most = as_matrix(extremes).colwise().maxCoeff();
-    comm.reduce(std::span(most.data(), most.size()), MPI_MAX);
+Units bounding_units(const Communicator& comm, Survivors rows) {
+    const int d = rows.values.width();
+    std::vector<double> most;
+    comm.together([&] { most = extremes_of(rows); });
+    comm.reduce(std::span(most), MPI_MAX);
     Units units;
     for (int c = 0; c < d; ++c) {
         const double half_range = most[c] / 2 + most[d + c] / 2;
@@ -86,20 +28,18 @@ Units bounding_units(const Communicator& comm, Sample sample) {
     return units;
 }
 
-void normalise(Eigen::MatrixXd& rows, const Units& units) {
-    for (int c = 0; c < rows.cols(); ++c)
-        rows.col(c) = (rows.col(c).array() - units.shift[c]) * (1 / units.scale[c]);
+Offsets offsets_in(const Units& units) {
+    Offsets offsets{units.shift, units.scale};
+    for (double& factor : offsets.factor) factor = 1 / factor;
+    return offsets;
 }
 
-/// Adds the lower triangle of rowsᵀ rows, column by column from `index`.
-void add_products(const Eigen::MatrixXd& rows, ExactSums& sums, Count index) {
-    const Count d = rows.cols();
-    const bool small = d <= 16;
-    const Eigen::MatrixXd products = small ? Eigen::MatrixXd() : lower_gram(rows);
-    for (Count j = 0; j < d; ++j) {
-        for (Count i = j; i < d; ++i)
-            sums.add(index++, small ? rows.col(i).dot(rows.col(j)) : products(i, j));
-    }
+ExactSums sum_over_ranks(const Communicator& comm, const std::function<std::vector<Fixed>()>& own) {
+    std::vector<Fixed> mine;
+    comm.together([&] { mine = own(); });
+    ExactSums sums(std::move(mine));
+    sums.reduce(comm);
+    return sums;
 }
 
 /// Σ w (x − mean)(x − mean)ᵀ
@@ -134,24 +74,19 @@ Moments Moments::in(const Units& units) && {
 
 Moments ensemble_moments(const Communicator& comm, const Field& position, const Field* exit_step) {
     const int d = position.width();
-    const Sample sample{position, exit_step};
-    Units units = bounding_units(comm, sample);
-    const ExactSums first = sum_bundles(comm, sample, d + 1, [&](ExactSums& sums, Eigen::MatrixXd& rows) {
-        normalise(rows, units);
-        sums.add(d, static_cast<double>(rows.rows()));
-        for (int c = 0; c < d; ++c) sums.add(c, rows.col(c).sum());
+    constexpr Count powers = PowerSums::powers;
+    const Survivors rows{position, exit_step};
+    Units units = bounding_units(comm, rows);
+    const ExactSums first = sum_over_ranks(comm, [&] {
+        PowerSums sums(position.owned(), offsets_in(units));
+        sums.add(rows);
+        return sums.totals(std::vector<double>(powers * d + 1, 1));
     });
-    const double n = first[d];
-    for (int c = 0; c < d; ++c) units.shift[c] += units.scale[c] * (first[c] / n);
+    const double n = first[powers * d];
+    for (int c = 0; c < d; ++c) units.shift[c] += units.scale[c] * (first[powers * c] / n);
 
     const Count pairs = Count{d} * (d + 1) / 2;
-    const ExactSums higher =
-        sum_bundles(comm, sample, 2 * pairs, [&](ExactSums& sums, Eigen::MatrixXd& rows) {
-            normalise(rows, units);
-            add_products(rows, sums, 0);
-            rows = rows.array().square();
-            add_products(rows, sums, pairs);
-        });
+    const ExactSums higher = sum_over_ranks(comm, [&] { return product_sums(rows, offsets_in(units)); });
 
     Moments moments{std::vector<double>(d), Points(d, d), std::vector<double>(d), Points(d, d)};
     Count index = 0;

@@ -23,7 +23,7 @@ struct DrawKernel {
     std::uint64_t first_id;
 
     /// `bits` is what bits_sweep left: its first two words choose the mode.
-    KOKKOS_FUNCTION Count choose_mode(Rows<Real> bits, int lane) const {
+    DRIFTBACK_FUNCTION Count choose_mode(Rows<Real> bits, int lane) const {
         std::uint64_t word = bits_of(bits[1][lane]);
         if constexpr (is_single<Real>) word |= std::uint64_t{bits_of(bits[0][lane])} << 32;
         const double u = static_cast<double>(static_cast<Count>(word >> 11)) * 0x1p-53;
@@ -34,7 +34,7 @@ struct DrawKernel {
         return low;
     }
 
-    KOKKOS_FUNCTION void operator()(Block block, Rows<Real> z) const {
+    DRIFTBACK_FUNCTION void operator()(Block block, Rows<Real> z) const {
         const int d = dimension;
         const Rows<Real> bits = z.from(d + normals_per_call);
         normal_rows(block, stream, 0, d, z);
@@ -46,14 +46,14 @@ struct DrawKernel {
             const Real* deviation = deviations + shape * d;
             Real* x = position + (block.first_id + lane - first_id) * d;
             if (axes == nullptr) {
-                for (int c = 0; c < d; ++c) x[c] = Kokkos::fma(deviation[c], z[c][lane], mean[c]);
+                for (int c = 0; c < d; ++c) x[c] = std::fma(deviation[c], z[c][lane], mean[c]);
                 continue;
             }
             for (int c = 0; c < d; ++c) x[c] = mean[c];
             for (int j = 0; j < d; ++j) {
                 const Real length = deviation[j] * z[j][lane];
                 const Real* axis = axes + (shape * d + j) * d;
-                for (int c = 0; c < d; ++c) x[c] = Kokkos::fma(length, axis[c], x[c]);
+                for (int c = 0; c < d; ++c) x[c] = std::fma(length, axis[c], x[c]);
             }
         }
     }

@@ -9,19 +9,13 @@ Block lanes_of(Count size) {
     return {0, static_cast<int>(size), static_cast<int>(padded_array(size))};
 }
 
-/// On a GPU's host a sweep has one lane, and so is called for each number.
-template <class Sweep>
-void over_array(Count size, const Sweep& sweep) {
-    for (Count first = 0; first < (one_lane ? size : 1); ++first) sweep(lanes_of(size), first);
-}
-
 template <class Real>
 struct ProductStart {
     const Real* rows;  // null for zeros
     int stride;
 
     template <int N>
-    KOKKOS_FORCEINLINE_FUNCTION Pack<Real, N> operator()(int row, Lanes<Real, N> at) const {
+    DRIFTBACK_INLINE Pack<Real, N> operator()(int row, Lanes<Real, N> at) const {
         return rows == nullptr ? Pack<Real, N>(0) : at(rows + row * stride);
     }
 };
@@ -33,7 +27,7 @@ void multiply_from(int first, const Product<Real>& p, Real* out) {
     for (; first + N * register_lanes<Real> <= stride; first += N * register_lanes<Real>)
         detail::product(p.rows, Lanes<Real, N>{first}, {p.a, p.a_down, p.a_across}, {p.b, stride}, p.depth,
                         {out, stride}, start);
-    if constexpr (N > 1 && !one_lane) multiply_from<1>(first, p, out);
+    if constexpr (N > 1) multiply_from<1>(first, p, out);
 }
 
 template <class Real, int Derivatives>
@@ -41,7 +35,7 @@ struct KeepDerivatives {
     Real* slopes;
     Real* curvatures;
 
-    KOKKOS_FORCEINLINE_FUNCTION void operator()(
+    DRIFTBACK_INLINE void operator()(
         [[maybe_unused]] Lanes<Real, chains> at,
         [[maybe_unused]] const detail::Activated<Real>& result) const {
         if constexpr (Derivatives > 0) at.put(slopes, result.slope);
@@ -84,44 +78,36 @@ DRIFTBACK_SWEEP void adam_sweep(Block block, AdamStep step, const Real* gradient
 
 template <class Real>
 void Matrices<Real>::multiply(const Product<Real>& product, Real* out) {
-    multiply_from<one_lane ? 8 : chains>(0, product, out);
+    multiply_from<chains>(0, product, out);
 }
 
 template <class Real>
 void Matrices<Real>::activate(Activation kind, Count size, Real* values, Real* slopes, Real* curvatures) {
-    over_array(size, [&](Block block, Count k) {
-        if (slopes == nullptr) return detail::activate(kind, block, values + k, KeepDerivatives<Real, 0>{});
-        if (curvatures == nullptr)
-            return detail::activate(kind, block, values + k, KeepDerivatives<Real, 1>{slopes + k, nullptr});
-        detail::activate(kind, block, values + k, KeepDerivatives<Real, 2>{slopes + k, curvatures + k});
-    });
+    const Block block = lanes_of(size);
+    if (slopes == nullptr) return detail::activate(kind, block, values, KeepDerivatives<Real, 0>{});
+    if (curvatures == nullptr) return detail::activate(kind, block, values, KeepDerivatives<Real, 1>{slopes, nullptr});
+    detail::activate(kind, block, values, KeepDerivatives<Real, 2>{slopes, curvatures});
 }
 
 template <class Real>
 void Matrices<Real>::scale(Count size, Real* values, const Real* factors) {
-    over_array(size, [&](Block block, Count k) {
-        combine_sweep<Combine::multiply>(block, values + k, factors + k);
-    });
+    combine_sweep<Combine::multiply>(lanes_of(size), values, factors);
 }
 
 template <class Real>
 void Matrices<Real>::keep_where_positive(Count size, Real* values, const Real* tests) {
-    over_array(size,
-               [&](Block block, Count k) { combine_sweep<Combine::mask>(block, values + k, tests + k); });
+    combine_sweep<Combine::mask>(lanes_of(size), values, tests);
 }
 
 template <class Real>
 void Matrices<Real>::add(Count size, Real* values, const Real* terms) {
-    over_array(size,
-               [&](Block block, Count k) { combine_sweep<Combine::add>(block, values + k, terms + k); });
+    combine_sweep<Combine::add>(lanes_of(size), values, terms);
 }
 
 template <class Real>
 void Matrices<Real>::adam(const AdamStep& step, Count size, const Real* gradient, Real* parameters,
                           Real* state) {
-    over_array(size, [&](Block block, Count k) {
-        adam_sweep(block, step, gradient + k, parameters + k, Rows<Real>{state + k, size});
-    });
+    adam_sweep(lanes_of(size), step, gradient, parameters, Rows<Real>{state, size});
 }
 
 template struct Matrices<float>;

@@ -9,7 +9,7 @@ void ExactSums::merge(const ExactSums& other) {
 void ExactSums::reduce(const Communicator& comm) {
     // MPI has no 128-bit integer. Limbs of 43 bits leave room for the carries of a million ranks.
     constexpr int bits = 43;
-    constexpr Wide base = Wide{1} << bits;
+    constexpr Fixed base = Fixed{1} << bits;
     for_pieces({0, static_cast<Count>(sums_.size())}, 1 << 16, [&](IdRange piece) {
         std::vector<Count> limbs;
         for (Count i = piece.first; i < piece.end(); ++i) {

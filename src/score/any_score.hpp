@@ -20,7 +20,7 @@ struct AnyScoreSweep {
     NetworkScoreSweep<Real, Real> wide_network{};
 
     /// s = the score at x and the window's time `index`.
-    KOKKOS_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s,
+    DRIFTBACK_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s,
                                     Rows<Real> work) const {
         if (exact.dimension > 0) return exact(block, index, x, s, work);
         if (grid.dimension > 0) return grid(block, index, x, s);

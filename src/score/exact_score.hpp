@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/workspace.hpp"
+#include "core/device_array.hpp"
 #include "score/detail/any_shape.hpp"
 #include "score/detail/shared_shape.hpp"
 #include "score/score.hpp"
@@ -37,7 +37,7 @@ struct ExactScoreSweep {
     Count terms_per_time = 0;
 
     /// s = ∇log p_t(x) at the window's time `index`.
-    KOKKOS_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s,
+    DRIFTBACK_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s,
                                     Rows<Real> work) const {
         const int d = dimension;
         const Real* now = terms + index * terms_per_time;
@@ -147,9 +147,9 @@ private:
     ExactLaw law_;
     int d_;
     bool shared_shape_;
-    Kokkos::View<Real*> log_weights_;
-    Kokkos::View<Real*> frames_;
-    Kokkos::View<Real*> terms_;
+    DeviceArray<Real> log_weights_;
+    DeviceArray<Real> frames_;
+    DeviceArray<Real> terms_;
 };
 
 }  // namespace driftback

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <span>
 
-#include "core/workspace.hpp"
+#include "core/backend.hpp"
+#include "core/block.hpp"
+#include "core/device_array.hpp"
 #include "score/score.hpp"
 
 namespace driftback {
@@ -30,7 +32,7 @@ struct GridScoreSweep {
     Count slice = 0;
     const Moment* moments = nullptr;
 
-    KOKKOS_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s) const {
+    DRIFTBACK_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s) const {
         if (dimension == 1) return sweep<1>(block, moments[index], x, s);
         if (dimension == 2) return sweep<2>(block, moments[index], x, s);
         sweep<3>(block, moments[index], x, s);
@@ -71,7 +73,7 @@ struct GridScoreSweep {
             }
             for (int a = 0; a < D; ++a) {
                 s[a][lane] =
-                    beyond[a] == 0 ? sum[a] : Kokkos::copysign(sum[a], -beyond[a]) - axes[a].pull * beyond[a];
+                    beyond[a] == 0 ? sum[a] : std::copysign(sum[a], -beyond[a]) - axes[a].pull * beyond[a];
             }
         }
     }
@@ -92,8 +94,7 @@ public:
         }
         sweep_.slice = std::ssize(table_->values) / std::ssize(table_->times);
         sweep_.values = table_->values.data();
-        if constexpr (!Kokkos::SpaceAccessibility<Kokkos::DefaultExecutionSpace,
-                                                  Kokkos::HostSpace>::accessible) {
+        if (kernels_on_gpu()) {
             values_ = to_device<float>("score table", table_->values);
             sweep_.values = values_.data();
         }
@@ -118,8 +119,8 @@ private:
 
     std::shared_ptr<const ScoreTable> table_;
     GridScoreSweep<Real> sweep_;
-    Kokkos::View<float*> values_;
-    Kokkos::View<Moment*> moments_;
+    DeviceArray<float> values_;
+    DeviceArray<Moment> moments_;
 };
 
 }  // namespace driftback

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/workspace.hpp"
+#include "core/device_array.hpp"
 #include "formula/tape.hpp"
 #include "network/detail/layer.hpp"
 #include "score/score_network.hpp"
@@ -31,19 +31,19 @@ struct NetworkScoreSweep {
     struct Bias {
         const Net* biases;
 
-        KOKKOS_FORCEINLINE_FUNCTION Pack<Net> operator()(int row, Lanes<Net, chains>) const {
+        DRIFTBACK_INLINE Pack<Net> operator()(int row, Lanes<Net, chains>) const {
             return biases[row];
         }
     };
 
     struct KeepNothing {
-        KOKKOS_FORCEINLINE_FUNCTION void operator()(Lanes<Net, chains>, const detail::Activated<Net>&) const {
+        DRIFTBACK_INLINE void operator()(Lanes<Net, chains>, const detail::Activated<Net>&) const {
         }
     };
 
     static constexpr int pack = lane_multiple<Net>;
 
-    KOKKOS_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s,
+    DRIFTBACK_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s,
                                     Rows<Real> work) const {
         const int d = widths[0];
         const Real* now = terms + Count{4} * d * index;
@@ -73,7 +73,7 @@ struct NetworkScoreSweep {
         }
     }
 
-    KOKKOS_FUNCTION Rows<Net> through_layers(int index, Rows<Net> in, Rows<Net> out) const {
+    DRIFTBACK_FUNCTION Rows<Net> through_layers(int index, Rows<Net> in, Rows<Net> out) const {
         const Net* weights = parameters;
         for (int l = 0; l < layers; ++l) {
             const int inputs = widths[l];
@@ -85,7 +85,7 @@ struct NetworkScoreSweep {
             for (int row = 0; row < outputs && l + 1 < layers; row += run)
                 detail::activate(activation, Block{0, run * pack, run * pack}, out[row], KeepNothing{});
             weights += (inputs + 1) * outputs;
-            Kokkos::kokkos_swap(in, out);
+            std::swap(in, out);
         }
         return in;
     }
@@ -144,10 +144,10 @@ private:
     std::shared_ptr<const ScoreNetwork> network_;
     Tape features_;
     int widest_ = 0;
-    Kokkos::View<int*> widths_;
-    Kokkos::View<Net*> parameters_;
-    Kokkos::View<Net*> biases_;
-    Kokkos::View<Real*> terms_;
+    DeviceArray<int> widths_;
+    DeviceArray<Net> parameters_;
+    DeviceArray<Net> biases_;
+    DeviceArray<Real> terms_;
 };
 
 }  // namespace driftback

@@ -14,7 +14,7 @@ struct InPlace {
     Real* data;
     std::uint64_t first_id;
 
-    KOKKOS_FUNCTION void operator()(Block block, Rows<Real> x) const {
+    DRIFTBACK_FUNCTION void operator()(Block block, Rows<Real> x) const {
         Real* particles = data + (block.first_id - first_id) * width;
         load(block, particles, width, x);
         sweep(block, x, x.from(width));
@@ -40,7 +40,7 @@ struct FunctionSweep {
     Function function;
 
     template <class Real>
-    KOKKOS_FUNCTION void operator()(Block block, Rows<Real> x, Rows<Real> out) const {
+    DRIFTBACK_FUNCTION void operator()(Block block, Rows<Real> x, Rows<Real> out) const {
         for_lanes<Real>(block, [&](auto at) {
             if (function == Function::minus_two_log) at.put(out[0], minus_two_log(at(x[0])));
             if (function == Function::sin_pi) at.put(out[0], sin_pi(at(x[0])));
@@ -57,7 +57,7 @@ struct PathSweep {
     int first_step;
     int steps;
 
-    KOKKOS_FUNCTION void operator()(Block block, Rows<Real>, Rows<Real> out) const {
+    DRIFTBACK_FUNCTION void operator()(Block block, Rows<Real>, Rows<Real> out) const {
         for (int k = 0; k < steps; ++k) {
             const Rows<Real> z = noise.at(block, first_step + k, k == 0, out.from(steps * components));
             for (int c = 0; c < components; ++c) {
@@ -71,7 +71,7 @@ template <class Real>
 struct ScoreSweep {
     ExactScoreSweep<Real> score;
 
-    KOKKOS_FUNCTION void operator()(Block block, Rows<Real> x, Rows<Real> s) const {
+    DRIFTBACK_FUNCTION void operator()(Block block, Rows<Real> x, Rows<Real> s) const {
         score(block, 1, x, s, s.from(score.dimension));
     }
 };

@@ -21,8 +21,8 @@ TEST(ColumnSums, AgreeWithTheFullMomentsFarFromTheOrigin) {
     Points steps(5000, 1);
     for (Count i = 0; i < 5000; ++i) steps[i][0] = x.points({i, 1})[0][1] > -3 || i < 300 ? 7 : 0;
     exits.set_points(0, steps);
-    ColumnSums sums(x.points({0, 1}).values);
-    sums.add(x, &exits);
+    ColumnSums sums(x.owned(), x.points({0, 1}).values);
+    sums.add({x, &exits});
     const ColumnMoments quick = sums.result(Communicator::self());
     const Moments full = ensemble_moments(Communicator::self(), x, &exits);
     EXPECT_EQ(quick.count, std::ranges::count(steps.values, 0));

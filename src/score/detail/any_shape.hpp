@@ -25,7 +25,7 @@ constexpr int any_shape_rows(int dimension) {
 
 /// out_i = Σ_j matrix[i · down + j · across] in_j
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION void multiply(Lanes<Real, chains> at, const Real* matrix, int down, int across,
+DRIFTBACK_INLINE void multiply(Lanes<Real, chains> at, const Real* matrix, int down, int across,
                                           int d, Rows<Real> in, Rows<Real> out) {
     for (int i = 0; i < d; ++i) {
         Pack<Real> sum = 0;
@@ -36,7 +36,7 @@ KOKKOS_FORCEINLINE_FUNCTION void multiply(Lanes<Real, chains> at, const Real* ma
 
 /// Returns one mode's logit, and leaves its own score in `own`.
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Pack<Real> mode_score(Lanes<Real, chains> at, const AnyShape<Real>& law,
+DRIFTBACK_INLINE Pack<Real> mode_score(Lanes<Real, chains> at, const AnyShape<Real>& law,
                                                   Count mode, Rows<Real> x, Rows<Real> own,
                                                   Rows<Real> turned) {
     const int d = law.dimension;
