@@ -10,7 +10,7 @@ dependencies:
   - make
   - pkg-config
   - openmpi  # or mpich
-  - kokkos >=4.6
+  - kokkos >=4.6 h*  # its build for CPUs
   - hdf5 >=1.10
   - petsc >=3.18 real_*
   - eigen
@@ -24,5 +24,5 @@ dependencies:
   - gmock
   - rapidcheck
   - lemon
-  - python >=3.11
+  - python >=3.11,<3.15  # h5py has no wheels for a later one yet
   - pip

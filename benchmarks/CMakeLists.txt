@@ -1,5 +1,7 @@
 add_executable(kernel_benchmark kernels.cpp)
 target_link_libraries(kernel_benchmark PRIVATE driftback_dynamics)
+add_executable(stage_benchmark stages.cpp)
+target_link_libraries(stage_benchmark PRIVATE driftback_dynamics driftback_sums)
 if(NOT DRIFTBACK_KERNELS_ONLY)
   add_executable(meeting_benchmark meetings.cpp)
   target_link_libraries(meeting_benchmark PRIVATE driftback_parallel)

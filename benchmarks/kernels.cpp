@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <numbers>
 #include <string>
 
 #include "core/backend.hpp"
@@ -12,29 +11,12 @@
 #include "dynamics/integrator.hpp"
 #include "formula/parser.hpp"
 #include "model/draw.hpp"
+#include "problems.hpp"
 
 namespace driftback {
 namespace {
 
 constexpr int steps = 500;
-
-Mixture ring(int modes, int dimension) {
-    Mixture law = centred_gaussian(dimension, 0.01);
-    law.weights.assign(modes, 1.0 / modes);
-    law.means = Points(modes, dimension);
-    for (int k = 0; k < modes; ++k) {
-        law.means[k][0] = 2 * std::cos(2 * std::numbers::pi * k / modes);
-        law.means[k][1] = 2 * std::sin(2 * std::numbers::pi * k / modes);
-    }
-    return law;
-}
-
-Dynamics preset(const Mixture& law, bool reverse) {
-    const int d = law.dimension();
-    if (!reverse) return {preset_sde({}, d), even_times(0, 1, steps)};
-    return {reversed(preset_sde({}, d), score_call(d), 1), even_times(1, 0, steps), 1, Method::euler,
-            ExactLaw{&law, Preset{}}};
-}
 
 /// The same formulas for each component, in which x is that component.
 Dynamics typed(const std::string& drift, const std::string& diffusion, int dimension,
@@ -84,13 +66,13 @@ int main(int argc, char** argv) {
         std::printf("%-32s %10.2f %10.2f\n", name, rate(dynamics, Scalar::float32, seconds),
                     rate(dynamics, Scalar::float64, seconds));
     };
-    report("forward, d = 2", preset(ring(8, 2), false));
+    report("forward, d = 2", preset(ring(8, 2), steps, false));
     report("the same, typed", typed("-(0.1 + 19.9*t)*x/2", "sqrt(0.1 + 19.9*t)", 2));
     report("double well, d = 1", typed("x - x^3", "0.5*sqrt(1 + x^2)", 1));
     report("the same by weak2", typed("x - x^3", "0.5*sqrt(1 + x^2)", 1, Method::weak2));
-    report("reverse, 8 modes, d = 2", preset(ring(8, 2), true));
-    report("reverse, 1000 modes, d = 2", preset(ring(1000, 2), true));
-    report("forward, d = 1024", preset(ring(8, 1024), false));
-    report("reverse, 8 modes, d = 64", preset(ring(8, 64), true));
-    report("reverse, 8 modes, d = 1024", preset(ring(8, 1024), true));
+    report("reverse, 8 modes, d = 2", preset(ring(8, 2), steps, true));
+    report("reverse, 1000 modes, d = 2", preset(ring(1000, 2), steps, true));
+    report("forward, d = 1024", preset(ring(8, 1024), steps, false));
+    report("reverse, 8 modes, d = 64", preset(ring(8, 64), steps, true));
+    report("reverse, 8 modes, d = 1024", preset(ring(8, 1024), steps, true));
 }

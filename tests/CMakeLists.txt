@@ -12,7 +12,7 @@ driftback_test(kernel_tests
   support/kernel_main.cpp core/noise_test.cpp core/vector_math_test.cpp model/model_test.cpp
   formula/parser_test.cpp formula/program_test.cpp score/exact_score_test.cpp dynamics/euler_test.cpp
   dynamics/schemes_test.cpp dynamics/walls_test.cpp dynamics/samplers_test.cpp network/network_test.cpp
-  sums/sums_test.cpp
+  core/workspace_test.cpp sums/sums_test.cpp
   LINK driftback_dynamics driftback_sums)
 add_kernels(kernel_tests core/sweeps.cpp)
 target_compile_options(kernel_tests_kernels PRIVATE $<$<CONFIG:Release>:-O1>)
@@ -33,4 +33,6 @@ add_test(NAME library_tests_on_3_ranks
 # MPI and hypre leak, so only the kernel tests look for leaks.
 set_tests_properties(library_tests library_tests_on_3_ranks PROPERTIES ENVIRONMENT
   "RC_PARAMS=seed=1;ASAN_OPTIONS=detect_leaks=0;OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1;OMPI_MCA_rmaps_base_oversubscribe=1;PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")
+add_library(faults MODULE support/faults.cpp)
+target_link_libraries(faults PRIVATE MPI::MPI_CXX)
 add_custom_target(unit_tests DEPENDS kernel_tests library_tests)

@@ -157,7 +157,8 @@ void require_memory(const Communicator& comm, const Deck& deck, const Problem& p
                             "particles, precision = \"float32\", or more {}s",
                             problem.particles, format_bytes(bytes), where, format_bytes(available), where));
         };
-        if (gpu) require(need.ensemble + 1.1e9, static_cast<double>(*gpu), "GPU");
+        // Beside the particles lie their sums by bundle, the rows of kernels, and the panels of the moments.
+        if (gpu) require(1.04 * need.ensemble + 2e9, static_cast<double>(*gpu), "GPU");
         require(ranks_here * ((gpu ? 0 : need.ensemble) + need.other), available_memory(), "node");
     });
 }

@@ -14,12 +14,16 @@ namespace driftback {
 constexpr bool built_for_gpu = true;
 
 /// Kokkos's own count aborts where there is no driver.
-bool kernels_on_gpu() {
-    static const bool found = [] {
+static cudaError_t gpu_status() {
+    static const cudaError_t status = [] {
         int count = 0;
-        return cudaGetDeviceCount(&count) == cudaSuccess && count > 0;
+        return cudaGetDeviceCount(&count);
     }();
-    return found;
+    return status;
+}
+
+bool kernels_on_gpu() {
+    return gpu_status() == cudaSuccess;
 }
 #else
 constexpr bool built_for_gpu = false;
@@ -51,8 +55,9 @@ Backend::~Backend() {
 
 std::string backend_name() {
     std::string name = Kokkos::DefaultExecutionSpace::name();
-    if (built_for_gpu) return kernels_on_gpu() ? name : name + ", but no GPU";
-#if defined(DRIFTBACK_ONE_LANE)
+#if defined(KOKKOS_ENABLE_CUDA)
+    return kernels_on_gpu() ? name : name + ", but no GPU: " + cudaGetErrorString(gpu_status());
+#elif defined(DRIFTBACK_ONE_LANE)
     return name + ", one lane";
 #elif defined(__AVX512F__)
     return name + ", AVX-512";

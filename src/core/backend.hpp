@@ -20,8 +20,8 @@ public:
 
 bool kernels_on_gpu();
 
-/// Whether this is a build for GPUs on a node that has none. Kokkos cannot start there, so OpenMP's threads run
-/// the kernels, slowly. That serves the commands that do not step an ensemble.
+/// Whether this is a build for GPUs on a node that has none. Kokkos cannot start there, so OpenMP's threads
+/// run the kernels, slowly. That serves the commands that do not step an ensemble.
 bool lacks_gpu();
 
 /// For example "OpenMP, AVX-512".

@@ -28,24 +28,32 @@ struct Lanes {
     DRIFTBACK_INLINE Pack<Real, N> operator()(const Real* row) const {
         Pack<Real, N> pack;
         DRIFTBACK_UNROLL
-        for (int i = 0; i < N; ++i) pack.part[i] = reinterpret_cast<const Register*>(aligned(row))[i];
+        for (int i = 0; i < N; i += abreast) {
+            const Piece piece = reinterpret_cast<const Piece*>(row + first)[i / abreast];
+            DRIFTBACK_UNROLL
+            for (int k = 0; k < abreast; ++k) pack.part[i + k] = piece.part[k];
+        }
         return pack;
     }
 
     DRIFTBACK_INLINE void put(Real* row, const Pack<Real, N>& pack) const {
         DRIFTBACK_UNROLL
-        for (int i = 0; i < N; ++i) reinterpret_cast<Register*>(aligned(row))[i] = pack.part[i];
+        for (int i = 0; i < N; i += abreast) {
+            Piece piece;
+            DRIFTBACK_UNROLL
+            for (int k = 0; k < abreast; ++k) piece.part[k] = pack.part[i + k];
+            reinterpret_cast<Piece*>(row + first)[i / abreast] = piece;
+        }
     }
 
 private:
     using Register = typename Pack<Real, N>::Register;
+    static constexpr int abreast = one_lane && N >= chains ? 16 / sizeof(Real) : 1;
 
-    /// A GPU moves 16 bytes in one instruction if it knows that they are aligned.
-    template <class T>
-    DRIFTBACK_INLINE T* aligned(T* row) const {
-        if constexpr (one_lane && N >= chains) return static_cast<T*>(__builtin_assume_aligned(row + first, 16));
-        else return row + first;
-    }
+    /// What one instruction moves: a CPU's register, or 16 aligned bytes on a GPU.
+    struct alignas(abreast * sizeof(Register)) Piece {
+        Register part[abreast];
+    };
 };
 
 /// Calls `body(at)` for each pack of the block: `at(row)` reads a row there, and `at.put(row, pack)` writes.

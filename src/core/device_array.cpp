@@ -16,7 +16,8 @@ constexpr std::align_val_t cache_line{64};
 
 template <class Space>
 auto bytes_at(const void* data, Count bytes) {
-    return Kokkos::View<std::byte*, Space, Kokkos::MemoryUnmanaged>(static_cast<std::byte*>(const_cast<void*>(data)), bytes);
+    return Kokkos::View<std::byte*, Space, Kokkos::MemoryUnmanaged>(
+        static_cast<std::byte*>(const_cast<void*>(data)), bytes);
 }
 
 template <class To, class From>

@@ -86,8 +86,7 @@ DRIFTBACK_INLINE Pack<Real> log1p(const Pack<Real>& x) {
 
 /// (−1)^n sin(x − kπ), where `whole` is n + rounder. π is taken in three parts.
 template <class Real>
-DRIFTBACK_INLINE Pack<Real> reduced_sine(const Pack<Real>& x, const Pack<Real>& whole,
-                                                    const Pack<Real>& k) {
+DRIFTBACK_INLINE Pack<Real> reduced_sine(const Pack<Real>& x, const Pack<Real>& whole, const Pack<Real>& k) {
     constexpr auto first = static_cast<Real>(3.141592653589793);
     constexpr Real second = is_single<Real> ? -8.742277657347586e-08 : 1.2246467991473532e-16;
     constexpr Real third = is_single<Real> ? -3.4302490200117637e-15 : -2.9947698097183397e-33;

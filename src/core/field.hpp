@@ -63,7 +63,9 @@ public:
     void set_points(Count first, const Points& rows);
 
 private:
-    IdRange bytes_of(IdRange rows) const { return {(rows.first - owned_.first) * row_bytes(), rows.count * row_bytes()}; }
+    IdRange bytes_of(IdRange rows) const {
+        return {(rows.first - owned_.first) * row_bytes(), rows.count * row_bytes()};
+    }
     std::byte* address(Count id) const { return bytes_.data() + bytes_of({id, 0}).first; }
     void copy_to_host(IdRange rows, void* host) const;
 

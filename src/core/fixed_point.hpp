@@ -6,7 +6,8 @@
 
 namespace driftback {
 
-/// A multiple of 2⁻⁷⁶. Integer addition is associative, so sums of these do not depend on the order of their terms.
+/// A multiple of 2⁻⁷⁶. Integer addition is associative, so sums of these do not depend on the order of their
+/// terms.
 using Fixed = __int128;
 
 /// For a term of at most 2¹⁶ in size. A sum may reach 2⁵⁰.

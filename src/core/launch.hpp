@@ -14,8 +14,8 @@ inline Count kernel_threads() {
     return lacks_gpu() ? host_threads() : Kokkos::DefaultExecutionSpace().concurrency();
 }
 
-/// Calls `kernel(i)` for i = 0, …, count − 1 where kernels run, and waits for it. `Traits` are those of a Kokkos
-/// policy.
+/// Calls `kernel(i)` for i = 0, …, count − 1 where kernels run, and waits for it. `Traits` are those of a
+/// Kokkos policy.
 template <class... Traits, class Kernel>
 void for_items(const std::string& label, Count count, const Kernel& kernel) {
 #ifdef KOKKOS_ENABLE_CUDA

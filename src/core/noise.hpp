@@ -29,7 +29,9 @@ DRIFTBACK_SWEEP void bits_sweep(Block block, Stream stream, std::uint32_t step, 
             at.put(out[3], join_words(x.w3, x.w2).template as<Real>());
         } else if constexpr (one_lane) {
             const auto x = random_words(stream, Words::lane_index() + first, step, draw);
-            const auto low = [](const Words& w) { return w.template convert<std::uint32_t>().template as<Real>(); };
+            const auto low = [](const Words& w) {
+                return w.template convert<std::uint32_t>().template as<Real>();
+            };
             at.put(out[0], low(x.w0));
             at.put(out[1], low(x.w1));
             at.put(out[2], low(x.w2));
@@ -82,7 +84,7 @@ DRIFTBACK_SWEEP void box_muller_sweep(Block block, Real* first, Real* second) {
 /// Fills `count` rows, rounded up to whole calls of Philox, with standard normals.
 template <class Real>
 DRIFTBACK_FUNCTION void normal_rows(Block block, Stream stream, std::uint32_t step, int count,
-                                        Rows<Real> out) {
+                                    Rows<Real> out) {
     for (int row = 0; row < count; row += normals_per_call) {
         bits_sweep(block, stream, step, row / normals_per_call, out.from(row));
         for (int pair = row; pair < row + normals_per_call; pair += 2) {

@@ -68,9 +68,9 @@ struct RegisterOf {
     for (int i = 0; i < N; ++i) result.part[i] = expression; \
     return result
 
-#define DRIFTBACK_PACK_OPERATOR(op)                                                     \
+#define DRIFTBACK_PACK_OPERATOR(op)                                          \
     friend DRIFTBACK_INLINE Pack operator op(const Pack& a, const Pack& b) { \
-        DRIFTBACK_EACH(Pack, a.part[i] op b.part[i]);                                   \
+        DRIFTBACK_EACH(Pack, a.part[i] op b.part[i]);                        \
     }
 
 template <class T, int N = chains>
@@ -105,12 +105,11 @@ struct Pack {
 
     /// a > b ? yes : no, lane by lane.
     friend DRIFTBACK_INLINE Pack where_greater(const Pack& a, const Pack& b, const Pack& yes,
-                                                          const Pack& no) {
+                                               const Pack& no) {
         DRIFTBACK_EACH(Pack, a.part[i] > b.part[i] ? yes.part[i] : no.part[i]);
     }
 
-    friend DRIFTBACK_INLINE Pack where_equal(const Pack& a, const Pack& b, const Pack& yes,
-                                                        const Pack& no) {
+    friend DRIFTBACK_INLINE Pack where_equal(const Pack& a, const Pack& b, const Pack& yes, const Pack& no) {
         DRIFTBACK_EACH(Pack, a.part[i] == b.part[i] ? yes.part[i] : no.part[i]);
     }
 
@@ -131,9 +130,7 @@ struct Pack {
         DRIFTBACK_EACH(Pack, register_fma(a.part[i], b.part[i], c.part[i]));
     }
 
-    friend DRIFTBACK_INLINE Pack sqrt(const Pack& a) {
-        DRIFTBACK_EACH(Pack, register_sqrt(a.part[i]));
-    }
+    friend DRIFTBACK_INLINE Pack sqrt(const Pack& a) { DRIFTBACK_EACH(Pack, register_sqrt(a.part[i])); }
 
     /// The same bits as another type.
     template <class To>
@@ -209,8 +206,7 @@ DRIFTBACK_INLINE Pack<T, 1> fold(const Pack<T, N>& pack, const Combine& combine)
 
 /// The 64-bit product of each lane's low 32 bits with `factor`.
 template <int N>
-DRIFTBACK_INLINE Pack<std::uint64_t, N> low_product(const Pack<std::uint64_t, N>& a,
-                                                               std::uint32_t factor) {
+DRIFTBACK_INLINE Pack<std::uint64_t, N> low_product(const Pack<std::uint64_t, N>& a, std::uint32_t factor) {
     using Words = Pack<std::uint64_t, N>;
 #ifdef DRIFTBACK_X86
     using Signed = RegisterOf<long long>::Type;
@@ -225,7 +221,7 @@ DRIFTBACK_INLINE Pack<std::uint64_t, N> low_product(const Pack<std::uint64_t, N>
 /// The low 32 bits of each lane of `low` and of `high`, side by side.
 template <int N>
 DRIFTBACK_INLINE Pack<std::uint64_t, N> join_words(const Pack<std::uint64_t, N>& low,
-                                                              const Pack<std::uint64_t, N>& high) {
+                                                   const Pack<std::uint64_t, N>& high) {
 #if defined(DRIFTBACK_X86) && defined(__AVX512F__)
     using Words = Pack<std::uint64_t, N>;
     DRIFTBACK_EACH(Words, typename Words::Register(_mm512_mask_shuffle_epi32(

@@ -36,7 +36,7 @@ DRIFTBACK_INLINE PhiloxWords<Word> philox(PhiloxWords<Word> x, std::uint64_t key
 /// The counter is id (64 bits), step (32), purpose (8) and draw (24); the key is the seed.
 template <class Word>
 DRIFTBACK_INLINE PhiloxWords<Word> random_words(Stream stream, const Word& id, std::uint32_t step,
-                                                           std::uint32_t draw) {
+                                                std::uint32_t draw) {
     const std::uint32_t last = static_cast<std::uint32_t>(stream.purpose) << 24 | draw;
     return philox(PhiloxWords<Word>{id, id >> 32, step, last}, stream.seed);
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-// Sweeps are compiled in one of two layouts. That of a GPU has one lane in a register. That of a CPU has vector
-// registers, and is also what host code keeps in a build for GPUs. So the headers of sweeps do without Kokkos,
-// whose own need the GPU's compiler, and each layout has its own namespace.
+// Sweeps are compiled in one of two layouts. That of a GPU has one lane in a register. That of a CPU has
+// vector registers, and is also what host code keeps in a build for GPUs. So the headers of sweeps do without
+// Kokkos, whose own need the GPU's compiler, and each layout has its own namespace.
 
 // DRIFTBACK_ONE_LANE gives a CPU the layout of a GPU, so that the layout can be tested without one.
 #if defined(__CUDACC__) && !defined(DRIFTBACK_ONE_LANE)
@@ -15,8 +15,8 @@
 #define DRIFTBACK_LAYOUT cpu_layout
 #endif
 
-// Each marks a function that kernels call. A sweep keeps its packs in registers only if its whole body is inlined.
-// On a GPU everything is, so that the compiler sees which rows are in shared memory.
+// Each marks a function that kernels call. A sweep keeps its packs in registers only if its whole body is
+// inlined. On a GPU everything is, so that the compiler sees which rows are in shared memory.
 #ifdef __CUDACC__
 #define DRIFTBACK_INLINE __host__ __device__ __forceinline__
 #else

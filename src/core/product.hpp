@@ -34,8 +34,8 @@ DRIFTBACK_SWEEP void product_tile(int row, Lanes<Real, N> at, Strided<Real> a, R
 
 /// out = start + a b, in the lanes `at` of so many rows. `start(row, at)` gives a pack.
 template <int N, class Real, class Start>
-DRIFTBACK_FUNCTION void product(int rows, Lanes<Real, N> at, Strided<Real> a, Rows<const Real> b,
-                                    int depth, Rows<Real> out, const Start& start) {
+DRIFTBACK_FUNCTION void product(int rows, Lanes<Real, N> at, Strided<Real> a, Rows<const Real> b, int depth,
+                                Rows<Real> out, const Start& start) {
     // The sums take at most three quarters of a CPU's registers, and 64 of a GPU's.
     constexpr int tall = one_lane ? 256 / sizeof(Pack<Real, N>) : (N >= chains ? 6 : 8);
     int row = 0;

@@ -17,8 +17,7 @@ DRIFTBACK_INLINE Bits<Real> bits_of(Real x) {
 
 /// c0 + c1 x + c2 x² + … by Horner's rule.
 template <class Real, int N, class... Rest>
-DRIFTBACK_INLINE Pack<Real, N> polynomial([[maybe_unused]] const Pack<Real, N>& x, Real c0,
-                                                     Rest... rest) {
+DRIFTBACK_INLINE Pack<Real, N> polynomial([[maybe_unused]] const Pack<Real, N>& x, Real c0, Rest... rest) {
     if constexpr (sizeof...(rest) == 0) {
         return c0;
     } else {

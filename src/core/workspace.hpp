@@ -47,7 +47,8 @@ struct SlotLaunch {
     }
 };
 
-/// Each thread of a team takes one block, with its rows in the team's shared memory. No thread reads another's.
+/// Each thread of a team takes one block, with its rows in the team's shared memory. No thread reads
+/// another's.
 template <class Real, class Kernel>
 struct TeamLaunch {
     using Policy = Kokkos::TeamPolicy<TeamBounds>;
@@ -67,12 +68,14 @@ struct TeamLaunch {
         for (int thread = team.team_rank(); thread < threads; thread += team.team_size()) {
             const Count start = (Count{team.league_rank()} * threads + thread) * chains;
             if (start >= ids.count) return;
-            kernel(block_at<Real>(ids, start, chains), Rows<Real>{shared + thread * chains, threads * chains});
+            kernel(block_at<Real>(ids, start, chains),
+                   Rows<Real>{shared + thread * chains, threads * chains});
         }
     }
 
     void run(const std::string& label) const {
-        Policy policy(static_cast<int>(ceil_div(ids.count, Count{threads} * chains)), kernels_on_gpu() ? threads : 1);
+        Policy policy(static_cast<int>(ceil_div(ids.count, Count{threads} * chains)),
+                      kernels_on_gpu() ? threads : 1);
         Kokkos::parallel_for(label, policy.set_scratch_size(0, Kokkos::PerTeam(bytes + alignment)), *this);
         Kokkos::fence(label);
     }
@@ -80,8 +83,8 @@ struct TeamLaunch {
 
 }  // namespace detail
 
-/// Rows for every thread, and the launch that hands each block of particles a set of them. They lie in a CPU's
-/// first cache, and in a GPU's shared memory unless there are too many.
+/// Rows for every thread, and the launch that hands each block of particles a set of them. They lie in a
+/// CPU's first cache, and in a GPU's shared memory unless there are too many.
 template <class Real>
 class Workspace {
 public:
@@ -116,15 +119,20 @@ public:
     void for_blocks(const std::string& label, IdRange ids, const Kernel& kernel) const {
         if (ids.count == 0) return;
         if constexpr (one_lane) {
-            if (team_ > 0) return detail::TeamLaunch<Real, Kernel>{kernel, ids, team_, static_cast<int>(team_bytes(team_))}.run(label);
+            if (team_ > 0)
+                return detail::TeamLaunch<Real, Kernel>{kernel, ids, team_,
+                                                        static_cast<int>(team_bytes(team_))}
+                    .run(label);
         }
         const Count shared = ceil_div(ceil_div(ids.count, slots_), lane_multiple<Real>) * lane_multiple<Real>;
         const int lanes = static_cast<int>(std::clamp<Count>(shared, lane_multiple<Real>, lanes_));
         const Count slots = std::min(slots_, ceil_div(ids.count, lanes));
         const Count taken = slots * lanes;
         taken_.write({0, taken_.size()}, &taken);
-        for_items<detail::TeamBounds>(label, slots,
-                  detail::SlotLaunch<Real, Kernel>{kernel, ids, lanes, slots, {memory_.data(), row_stride_}, slot_stride_, taken_.data()});
+        for_items<detail::TeamBounds>(
+            label, slots,
+            detail::SlotLaunch<Real, Kernel>{
+                kernel, ids, lanes, slots, {memory_.data(), row_stride_}, slot_stride_, taken_.data()});
     }
 
 private:

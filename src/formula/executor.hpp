@@ -10,37 +10,42 @@
 namespace driftback {
 namespace detail {
 
-/// The sums of N registers stay in registers while the terms stream past.
-template <int N, class Real>
+/// The sums of `Parts` packs of N registers stay in registers while the terms stream past. A CPU reads a
+/// register at a time, and a GPU its whole pack.
+template <int Parts, int N, class Real>
 DRIFTBACK_SWEEP void sum_sweep(Block block, const Instruction& in, const Term* terms,
                                const Real* coefficients, Rows<Real> rows) {
-    using One = Pack<Real, 1>;
+    using Part = Pack<Real, N>;
+    constexpr int part_lanes = N * register_lanes<Real>;
     const Term* begin = terms + in.a;
     const Term* end = terms + in.b;
     const bool root = in.c != 0;
     Real* out = rows[in.out];
-    for_lanes<Real, N>(block, [&](auto at) {
-        Pack<Real, N> sum;
+    for (int lane = 0; lane < block.lanes; lane += Parts * part_lanes) {
+        Part sum[Parts];
         const auto take = [&](const Term& term, const auto& combine) {
-            const One scale = coefficients[term.coefficient];
+            const Part scale = coefficients[term.coefficient];
             const auto each = [&](const auto& value) {
                 DRIFTBACK_UNROLL
-                for (int i = 0; i < N; ++i)
-                    sum.set(i, combine(i, value(Lanes<Real, 1>{i * register_lanes<Real>})));
+                for (int i = 0; i < Parts; ++i) sum[i] = combine(i, value(Lanes<Real, N>{i * part_lanes}));
             };
             if (term.first == no_row) return each([&](auto) { return scale; });
-            const Real* first = rows[term.first] + at.first;
-            if (term.second == no_row) return each([&](auto one) { return scale * one(first); });
-            const Real* second = rows[term.second] + at.first;
-            each([&](auto one) { return scale * one(first) * one(second); });
+            const Real* first = rows[term.first] + lane;
+            if (term.second == no_row) return each([&](auto at) { return scale * at(first); });
+            const Real* second = rows[term.second] + lane;
+            each([&](auto at) { return scale * at(first) * at(second); });
         };
-        take(*begin, [](int, const One& value) { return value; });
+        take(*begin, [](int, const Part& value) { return value; });
         for (const Term* term = begin + 1; term != end; ++term) {
-            take(*term, [&](int i, const One& value) { return sum.get(i) + value; });
+            take(*term, [&](int i, const Part& value) { return sum[i] + value; });
         }
-        if (root) sum = sqrt(sum);
-        at.put(out, sum);
-    });
+        if (root) {
+            DRIFTBACK_UNROLL
+            for (int i = 0; i < Parts; ++i) sum[i] = sqrt(sum[i]);
+        }
+        DRIFTBACK_UNROLL
+        for (int i = 0; i < Parts; ++i) Lanes<Real, N>{i * part_lanes}.put(out + lane, sum[i]);
+    }
 }
 
 /// out = f(a, b, c). What f does not use is not loaded.
@@ -76,13 +81,17 @@ DRIFTBACK_SWEEP void library_sweep(Block block, Instruction in, const Real* coef
 /// Any instruction but a score.
 template <class Real>
 DRIFTBACK_FUNCTION void execute(Block block, const Instruction& in, const Term* terms,
-                                    const Real* coefficients, Rows<Real> rows) {
+                                const Real* coefficients, Rows<Real> rows) {
     using P = const Pack<Real>&;
     if (in.op == Op::add) {
-        constexpr int many = one_lane ? chains : 4 * chains;  // half of the processor's registers
-        if (block.lanes % (many * register_lanes<Real>) == 0)
-            return detail::sum_sweep<many>(block, in, terms, coefficients, rows);
-        return detail::sum_sweep<chains>(block, in, terms, coefficients, rows);
+        if constexpr (one_lane) {
+            return detail::sum_sweep<1, chains>(block, in, terms, coefficients, rows);
+        } else {
+            constexpr int many = 4 * chains;  // half of the processor's registers
+            if (block.lanes % (many * register_lanes<Real>) == 0)
+                return detail::sum_sweep<many, 1>(block, in, terms, coefficients, rows);
+            return detail::sum_sweep<chains, 1>(block, in, terms, coefficients, rows);
+        }
     }
     const auto map = [&](const auto& f) { detail::map_sweep(block, in, coefficients, rows, f); };
     // clang-format off

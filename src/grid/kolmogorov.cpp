@@ -97,7 +97,9 @@ struct Kolmogorov::Parts {
 
     /// With no right-hand side at all, ARKIMEX from PETSc 3.20 on restarts by scaling the matrix, and a shell
     /// matrix keeps that scale.
-    static PetscErrorCode no_explicit_part(TS, PetscReal, Vec, Vec result, void*) { return VecSet(result, 0); }
+    static PetscErrorCode no_explicit_part(TS, PetscReal, Vec, Vec result, void*) {
+        return VecSet(result, 0);
+    }
 
     static PetscErrorCode jacobian(TS, PetscReal t, Vec, Vec, PetscReal shift, Mat, Mat, void* context) {
         Parts& self = *static_cast<Parts*>(context);

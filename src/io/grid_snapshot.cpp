@@ -25,7 +25,8 @@ void write_snapshot(const Communicator& comm, const Path& path, const Provenance
             check_stop();
             Points values = snapshot.values.points(piece);
             for (double& value : values.values) value *= snapshot.scale;
-            put(piece.first * size_of(Scalar::float64), values.values.data(), piece.count * size_of(Scalar::float64));
+            put(piece.first * size_of(Scalar::float64), values.values.data(),
+                piece.count * size_of(Scalar::float64));
         });
     });
     comm.on_root([&] { publish(path); });

@@ -17,7 +17,8 @@ std::vector<double> finite_or_zero(std::vector<double> values) {
 }  // namespace
 
 ColumnSums::ColumnSums(IdRange ids, std::vector<double> centre)
-    : centre_(finite_or_zero(std::move(centre))), sums_(ids, {centre_, std::vector<double>(centre_.size(), 1)}) {}
+    : centre_(finite_or_zero(std::move(centre))),
+      sums_(ids, {centre_, std::vector<double>(centre_.size(), 1)}) {}
 
 ColumnMoments ColumnSums::result(const Communicator& comm) const {
     constexpr int powers = PowerSums::powers;

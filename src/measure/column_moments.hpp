@@ -18,8 +18,8 @@ struct ColumnMoments {
 /// same bits for any number of ranks and threads. A column that holds NaN or infinity gives NaN.
 class ColumnSums {
 public:
-    /// Over this rank's `ids`. Powers are summed about `centre`, which must be a typical row and the same on all
-    /// ranks.
+    /// Over this rank's `ids`. Powers are summed about `centre`, which must be a typical row and the same on
+    /// all ranks.
     ColumnSums(IdRange ids, std::vector<double> centre);
 
     /// Each of the ids must come once.

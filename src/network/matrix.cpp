@@ -35,9 +35,8 @@ struct KeepDerivatives {
     Real* slopes;
     Real* curvatures;
 
-    DRIFTBACK_INLINE void operator()(
-        [[maybe_unused]] Lanes<Real, chains> at,
-        [[maybe_unused]] const detail::Activated<Real>& result) const {
+    DRIFTBACK_INLINE void operator()([[maybe_unused]] Lanes<Real, chains> at,
+                                     [[maybe_unused]] const detail::Activated<Real>& result) const {
         if constexpr (Derivatives > 0) at.put(slopes, result.slope);
         if constexpr (Derivatives > 1) at.put(curvatures, result.curvature);
     }
@@ -85,7 +84,8 @@ template <class Real>
 void Matrices<Real>::activate(Activation kind, Count size, Real* values, Real* slopes, Real* curvatures) {
     const Block block = lanes_of(size);
     if (slopes == nullptr) return detail::activate(kind, block, values, KeepDerivatives<Real, 0>{});
-    if (curvatures == nullptr) return detail::activate(kind, block, values, KeepDerivatives<Real, 1>{slopes, nullptr});
+    if (curvatures == nullptr)
+        return detail::activate(kind, block, values, KeepDerivatives<Real, 1>{slopes, nullptr});
     detail::activate(kind, block, values, KeepDerivatives<Real, 2>{slopes, curvatures});
 }
 

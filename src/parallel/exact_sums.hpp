@@ -8,8 +8,8 @@
 
 namespace driftback {
 
-/// Sums in fixed point, which do not depend on how ranks and threads share their terms. The caller scales terms
-/// to the range of `to_fixed`.
+/// Sums in fixed point, which do not depend on how ranks and threads share their terms. The caller scales
+/// terms to the range of `to_fixed`.
 class ExactSums {
 public:
     explicit ExactSums(Count size) : sums_(size) {}

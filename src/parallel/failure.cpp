@@ -30,8 +30,8 @@ Failure Failure::current() {
 }
 
 void Failure::print() const {
-    std::fprintf(stderr, "%s%s\n", status == static_cast<int>(ExitStatus::stopped) ? "" : "error: ",
-                 message.c_str());
+    std::fprintf(stderr, "%s%s\n",
+                 status == static_cast<int>(ExitStatus::stopped) ? "" : "error: ", message.c_str());
 }
 
 void Failure::await_others(MPI_Request& request) const {

@@ -21,7 +21,7 @@ struct AnyScoreSweep {
 
     /// s = the score at x and the window's time `index`.
     DRIFTBACK_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s,
-                                    Rows<Real> work) const {
+                                       Rows<Real> work) const {
         if (exact.dimension > 0) return exact(block, index, x, s, work);
         if (grid.dimension > 0) return grid(block, index, x, s);
         if (network.layers > 0) return network(block, index, x, s, work);

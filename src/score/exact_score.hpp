@@ -38,7 +38,7 @@ struct ExactScoreSweep {
 
     /// s = ∇log p_t(x) at the window's time `index`.
     DRIFTBACK_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s,
-                                    Rows<Real> work) const {
+                                       Rows<Real> work) const {
         const int d = dimension;
         const Real* now = terms + index * terms_per_time;
         const Real* means = frames + index * frame_per_time;

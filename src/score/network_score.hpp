@@ -31,20 +31,17 @@ struct NetworkScoreSweep {
     struct Bias {
         const Net* biases;
 
-        DRIFTBACK_INLINE Pack<Net> operator()(int row, Lanes<Net, chains>) const {
-            return biases[row];
-        }
+        DRIFTBACK_INLINE Pack<Net> operator()(int row, Lanes<Net, chains>) const { return biases[row]; }
     };
 
     struct KeepNothing {
-        DRIFTBACK_INLINE void operator()(Lanes<Net, chains>, const detail::Activated<Net>&) const {
-        }
+        DRIFTBACK_INLINE void operator()(Lanes<Net, chains>, const detail::Activated<Net>&) const {}
     };
 
     static constexpr int pack = lane_multiple<Net>;
 
     DRIFTBACK_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s,
-                                    Rows<Real> work) const {
+                                       Rows<Real> work) const {
         const int d = widths[0];
         const Real* now = terms + Count{4} * d * index;
         // On a CPU the rows to work in are one stretch of memory, which is cut up anew.

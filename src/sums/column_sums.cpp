@@ -87,7 +87,8 @@ struct PowersKernel {
         int survivors = 0;
         for (int i = 0; i < run; ++i) {
             const bool survives = bundles.survives(first + i);
-            const double offset = (bundles.at(first + i < bundles.rows ? first + i : 0, column) - centre) * factor;
+            const double offset =
+                (bundles.at(first + i < bundles.rows ? first + i : 0, column) - centre) * factor;
             offsets[i] = survives ? offset : 0;
             survivors += survives ? 1 : 0;
         }
@@ -119,7 +120,8 @@ struct FoldKernel {
 template <class Fold>
 std::vector<typename Fold::Value> fold_columns(const DeviceArray<double>& table, int width, Fold fold) {
     const Count rows = table.size() / width;
-    const DeviceArray<typename Fold::Value> parts("parts of sums", ceil_div(rows, FoldKernel<Fold>::run) * width);
+    const DeviceArray<typename Fold::Value> parts("parts of sums",
+                                                  ceil_div(rows, FoldKernel<Fold>::run) * width);
     for_items("fold columns", parts.size(), FoldKernel<Fold>{fold, table.data(), rows, width, parts.data()});
     return combine_parts(parts, width, Fold::start, [](auto a, auto b) { return Fold::combine(a, b); });
 }

@@ -34,7 +34,8 @@ std::vector<Count> exit_counts(const Field& exit_step, int steps) {
     counts.clear();
     with_real(exit_step.type(), [&]<class Real>(Real) {
         for_items("exits", bundles,
-                  detail::ExitKernel<Real>{exit_step.device_row<Real>(ids.first), ids.count, ceil_div(bundles, copies), bins, counts.data()});
+                  detail::ExitKernel<Real>{exit_step.device_row<Real>(ids.first), ids.count,
+                                           ceil_div(bundles, copies), bins, counts.data()});
     });
     return detail::combine_parts(counts, bins, Count{0}, std::plus());
 }

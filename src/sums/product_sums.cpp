@@ -1,5 +1,5 @@
-// The offsets of some bundles, and their squares, are laid out in panels of 256 rows and 8 columns. A tile of sums
-// is then the product of one panel's transpose with another.
+// The offsets of some bundles, and their squares, are laid out in panels of 256 rows and 8 columns. A tile of
+// sums is then the product of one panel's transpose with another.
 
 #include <algorithm>
 #include <functional>
@@ -49,7 +49,8 @@ struct PanelKernel {
             const Count row = (first_bundle + bundle) * bundle_size + k;
             const bool survives = bundles.survives(row);
             for (int c = 0; c < columns; ++c) {
-                const double y = survives ? (bundles.at(row, first + c) - centres[first + c]) * factors[first + c] : 0;
+                const double y =
+                    survives ? (bundles.at(row, first + c) - centres[first + c]) * factors[first + c] : 0;
                 offsets[k * panel_width + c] = y;
                 squares[k * panel_width + c] = y * y;
             }
@@ -83,15 +84,21 @@ struct TileKernel {
         const auto [power, left, right] = tiles[item % tile_count];
         const Count d = panels.dimension;
         Fixed* triangle = totals + (2 * part + power) * (d * (d + 1) / 2);
-        alignas(64) double sums[panel_width * panel_width];
+        // The even and the odd rows are summed apart, which halves the chain of roundings.
+        alignas(64) double sums[2][panel_width * panel_width];
         for (Count b = part * bundles_in_part; b < (part + 1) * bundles_in_part && b < bundles; ++b) {
-            product(panels.columns(left), Lanes<double, registers>{0}, {panels.at(b, power, left), 1, panel_width},
-                    {panels.at(b, power, right), panel_width}, bundle_size, {sums, panel_width}, Zero{});
+            for (int odd = 0; odd < 2; ++odd) {
+                product(panels.columns(left), Lanes<double, registers>{0},
+                        {panels.at(b, power, left) + odd * panel_width, 1, 2 * panel_width},
+                        {panels.at(b, power, right) + odd * panel_width, 2 * panel_width}, bundle_size / 2,
+                        {sums[odd], panel_width}, Zero{});
+            }
             for (int r = 0; r < panels.columns(left); ++r) {
                 const Count j = left * panel_width + r;
                 const Count first = j * d - j * (j + 1) / 2 + right * panel_width;
                 for (int c = left == right ? r : 0; c < panels.columns(right); ++c)
-                    triangle[first + c] += to_fixed(sums[r * panel_width + c]);
+                    triangle[first + c] +=
+                        to_fixed(sums[0][r * panel_width + c] + sums[1][r * panel_width + c]);
             }
         }
     }
@@ -133,10 +140,12 @@ std::vector<Fixed> product_sums(Survivors rows, const Offsets& offsets) {
         check_stop();
         with_real(rows.values.type(), [&]<class Real>(Real) {
             for_items("panels", piece.count * across,
-                      detail::PanelKernel<Real>{detail::Bundles<Real>(rows), piece.first, centres.data(), factors.data(), panels});
+                      detail::PanelKernel<Real>{detail::Bundles<Real>(rows), piece.first, centres.data(),
+                                                factors.data(), panels});
         });
-        for_items("sums of products", ceil_div(piece.count, in_part) * tiles.size(),
-                  detail::TileKernel{panels, tiles.data(), tiles.size(), piece.count, in_part, totals.data()});
+        for_items(
+            "sums of products", ceil_div(piece.count, in_part) * tiles.size(),
+            detail::TileKernel{panels, tiles.data(), tiles.size(), piece.count, in_part, totals.data()});
     });
     return detail::combine_parts(totals, sums, Fixed{0}, std::plus());
 }

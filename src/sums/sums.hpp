@@ -1,8 +1,8 @@
 #pragma once
 
-// Sums over the particles that a rank owns. They are made where kernels run, and only the totals reach the host.
-// Terms are added in a fixed order within a bundle and exactly between bundles, so the bits do not depend on ranks,
-// threads or the width of registers.
+// Sums over the particles that a rank owns. They are made where kernels run, and only the totals reach the
+// host. Terms are added in a fixed order within a bundle and exactly between bundles, so the bits do not
+// depend on ranks, threads or the width of registers.
 
 #include <vector>
 
@@ -26,7 +26,8 @@ struct Offsets {
 /// The greatest x of each column, and then the greatest −x. They are −∞ if no row survives.
 std::vector<double> extremes_of(Survivors rows);
 
-/// For each bundle, the sums of the first four powers of each column in turn, and then its number of survivors.
+/// For each bundle, the sums of the first four powers of each column in turn, and then its number of
+/// survivors.
 class PowerSums {
 public:
     static constexpr int powers = 4;
@@ -49,8 +50,8 @@ private:
     DeviceArray<double> table_;
 };
 
-/// Σ y_i y_j for the offsets y, as a lower triangle column by column, and then Σ y_i² y_j² likewise. No offset may
-/// exceed 4 in size. Throws on a request to stop.
+/// Σ y_i y_j for the offsets y, as a lower triangle column by column, and then Σ y_i² y_j² likewise. No
+/// offset may exceed 4 in size. Throws on a request to stop.
 std::vector<Fixed> product_sums(Survivors rows, const Offsets& offsets);
 
 /// How many particles have each `exit_step` from 1 to `steps`, after a 0.

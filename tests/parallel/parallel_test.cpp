@@ -76,5 +76,19 @@ TEST(ErrorsAcrossRanks, OneRanksErrorReachesAll) {
                                   testing::Property(&Error::status, ExitStatus::bad_input))));
 }
 
+TEST(ErrorsAcrossRanks, LocalWorkMayNotCommunicate) {
+    const Communicator comm = Communicator::world();
+    EXPECT_THAT([&] { comm.together([&] { comm.any(true); }); },
+                testing::ThrowsMessage<Error>(testing::HasSubstr("a collective call")));
+    const Communicator group = comm.split(comm.rank() % 2);
+    EXPECT_THAT(
+        [&] {
+            comm.in_groups([&] {
+                if (group.any(comm.is_root())) throw RunError("from the first group");
+            });
+        },
+        testing::ThrowsMessage<Error>(testing::StrEq("from the first group")));
+}
+
 }  // namespace
 }  // namespace driftback::test

@@ -34,8 +34,11 @@ class Program:
         self.folder = folder
         self.jobs = []
 
-    def start(self, *arguments, ranks=None, threads=1, env=None, **options):
+    def start(self, *arguments, ranks=None, threads=1, env=None, rank_env=None, **options):
+        """`rank_env` is for the ranks and not for their launcher."""
         launcher = ["mpirun", "--bind-to", "none", "-n", ranks] if ranks else []
+        if rank_env:
+            launcher += ["env", *(f"{name}={value}" for name, value in rank_env.items())]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         job = subprocess.Popen(
             [str(word) for word in [*launcher, EXECUTABLE, *arguments]],

@@ -110,6 +110,7 @@ def test_killed_at_any_moment_it_ends_with_the_same_bits(driftback):
     assert_same_run(driftback, "unbroken")
 
 
+@pytest.mark.stack
 @pytest.mark.parametrize(
     ("request_", "ranks"), [(signal.SIGUSR1, 3), (signal.SIGTERM, None), (signal.SIGINT, None)], ids=str
 )

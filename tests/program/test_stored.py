@@ -76,6 +76,10 @@ def read_json(path):
     return json.loads(path.read_text())
 
 
+def digests_in(summary):
+    return {name: stage.get("digest") for name, stage in summary.items() if isinstance(stage, dict)}
+
+
 def files_in(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
 
@@ -180,6 +184,20 @@ def test_a_run_that_version_0_1_0_stopped_goes_on(driftback):
     driftback("export", "out/forward/0000.h5", "start.csv")
 
 
+@pytest.mark.stack
+@pytest.mark.parametrize("name", TOLERANCES)
+def test_a_stored_deck_gives_its_results_again_on_two_ranks(driftback, name):
+    """Between them the decks reach every stage. DRIFTBACK_REFERENCE is a build on other libraries."""
+    deck = [FINISHED / name / "deck.toml", *MOVED.get(name, [])]
+    summary = driftback.run(*deck, ranks=2)
+    assert_close(summary, read_json(FINISHED / name / "summary.json"), TOLERANCES[name])
+    if "DRIFTBACK_REFERENCE" in os.environ and "fokker_planck" not in summary:
+        command = [os.environ["DRIFTBACK_REFERENCE"], "run", *deck, "--out", "reference"]
+        subprocess.run(command, cwd=driftback.folder, env=ENVIRONMENT, check=True, capture_output=True)
+        assert digests_in(summary) == digests_in(driftback.summary("reference"))
+
+
+@pytest.mark.stack
 @pytest.mark.parametrize("name", STOPS)
 def test_a_stopped_run_ends_as_the_unbroken_one_did(driftback, name):
     run, stopped, out = name.partition("-")[0], STOPPED / name, driftback.folder / "out"
@@ -243,6 +261,7 @@ def test_a_checkpoint_is_exported_in_the_units_of_its_table(driftback):
         assert exported[column] == pytest.approx(expected, abs=TIGHT)
 
 
+@pytest.mark.stack
 def test_snapshots_are_as_far_apart_as_they_were(driftback):
     pair = [FINISHED / "ensemble/forward/0000.h5", FINISHED / "ensemble/reverse/0001.h5"]
     stored = read_json(COMPARED / "distances.json")

@@ -80,7 +80,8 @@ TEST_P(Sums, PowersMatchDirectSumsAndIgnoreThePieces) {
     PowerSums whole(ids, offsets);
     whole.add(survivors(field_of(values, ids)));
     const std::vector<Fixed> totals = whole.totals(units);
-    for (int k = 0; k < 4 * d; ++k) EXPECT_NEAR(2 * from_fixed(totals[k]), direct(k / 4, k % 4 + 1), rounding());
+    for (int k = 0; k < 4 * d; ++k)
+        EXPECT_NEAR(2 * from_fixed(totals[k]), direct(k / 4, k % 4 + 1), rounding());
     EXPECT_EQ(2 * from_fixed(totals.back()), direct(0, 0));
 
     PowerSums pieces(ids, offsets);
@@ -94,13 +95,15 @@ TEST_P(Sums, ProductsMatchDirectSumsAndAddUpExactly) {
     auto total = totals.begin();
     for (const int p : {1, 2}) {
         for (int j = 0; j < d; ++j) {
-            for (int i = j; i < d; ++i) ASSERT_NEAR(from_fixed(*total++), direct(i, p, j, p), rounding()) << i << j;
+            for (int i = j; i < d; ++i)
+                ASSERT_NEAR(from_fixed(*total++), direct(i, p, j, p), rounding()) << i << j;
         }
     }
 
     std::vector<Fixed> parts(totals.size());
     for_pieces(ids, (1 + 100 / d) * bundle_size, [&](IdRange piece) {
-        std::ranges::transform(parts, product_sums(survivors(field_of(values, piece)), offsets), parts.begin(), std::plus());
+        std::ranges::transform(parts, product_sums(survivors(field_of(values, piece)), offsets),
+                               parts.begin(), std::plus());
     });
     EXPECT_TRUE(parts == totals);
 }
@@ -111,10 +114,11 @@ TEST_P(Sums, ExitsAreCountedByStep) {
     EXPECT_EQ(exit_counts(field_of(exit_steps, ids), steps), expected);
 }
 
-INSTANTIATE_TEST_SUITE_P(OnTheDevice, Sums,
-                         testing::Values(SumsCase{Scalar::float64, 0, 2, true}, SumsCase{Scalar::float32, 1, 1, false},
-                                         SumsCase{Scalar::float32, 70001, 2, false}, SumsCase{Scalar::float64, 66000, 3, true},
-                                         SumsCase{Scalar::float64, 1024, 8, false}, SumsCase{Scalar::float32, 1300, 37, true}));
+INSTANTIATE_TEST_SUITE_P(
+    OnTheDevice, Sums,
+    testing::Values(SumsCase{Scalar::float64, 0, 2, true}, SumsCase{Scalar::float32, 1, 1, false},
+                    SumsCase{Scalar::float32, 70001, 2, false}, SumsCase{Scalar::float64, 66000, 3, true},
+                    SumsCase{Scalar::float64, 1024, 8, false}, SumsCase{Scalar::float32, 1300, 37, true}));
 
 TEST(PowerSums, TheLargestIsInfiniteInAColumnWithNaN) {
     Field field("test", Scalar::float64, 600, 2, {0, 600});
@@ -124,7 +128,8 @@ TEST(PowerSums, TheLargestIsInfiniteInAColumnWithNaN) {
     field.set_points(0, points);
     PowerSums sums(field.owned(), {{0, 0}, {1, 1}});
     sums.add({field});
-    EXPECT_THAT(sums.largest(), testing::ElementsAre(3, 9, 27, 81, INFINITY, INFINITY, INFINITY, INFINITY, 256));
+    EXPECT_THAT(sums.largest(),
+                testing::ElementsAre(3, 9, 27, 81, INFINITY, INFINITY, INFINITY, INFINITY, 256));
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ void write_shared(const Path& path, const Writes& writes) {
     file.sync_and_close();
 }
 
-/// Open MPI's MPI-IO needs a session folder, which a process without a launcher lacks. Publishing syncs the file.
+/// Open MPI's MPI-IO needs a session folder, which a process without a launcher lacks. Publishing syncs the
+/// file.
 void write_alone(const Path& path, const Writes& writes) {
     std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
     writes([&](Count offset, const void* data, Count bytes) {
@@ -75,7 +76,9 @@ void write_in_parallel(const Communicator& comm, const Path& path, const std::fu
         comm.broadcast(offsets);
         const auto fill_all = [&](const Put& put) {
             for (std::size_t index = 0; index < datasets.size(); ++index)
-                fill(index, [&](Count first, const void* data, Count bytes) { put(offsets[index] + first, data, bytes); });
+                fill(index, [&](Count first, const void* data, Count bytes) {
+                    put(offsets[index] + first, data, bytes);
+                });
         };
         together([&] { (comm.size() == 1 ? write_alone : write_shared)(partial, fill_all); });
     } catch (const Error&) {

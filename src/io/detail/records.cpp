@@ -18,8 +18,8 @@ namespace {
 constexpr Count most_file_bytes = 8'000'000'000;
 constexpr Count most_record_bytes = 16'000'000;
 
-/// Cuts lines into cells as RFC 4180 does. Blanks around a cell are dropped, and a quote that neither opens nor
-/// closes a cell is text.
+/// Cuts lines into cells as RFC 4180 does. Blanks around a cell are dropped, and a quote that neither opens
+/// nor closes a cell is text.
 class Splitter {
 public:
     explicit Splitter(char separator) : separator_(separator) {}

@@ -26,7 +26,8 @@ void checked_io(const Call& call) {
 }  // namespace
 
 SharedFile::SharedFile(const Path& path) {
-    checked_io([&] { return MPI_File_open(MPI_COMM_SELF, path.c_str(), MPI_MODE_RDWR, MPI_INFO_NULL, &handle_); });
+    checked_io(
+        [&] { return MPI_File_open(MPI_COMM_SELF, path.c_str(), MPI_MODE_RDWR, MPI_INFO_NULL, &handle_); });
 }
 
 SharedFile::~SharedFile() {
@@ -37,8 +38,9 @@ void SharedFile::write(Count offset, const void* data, Count bytes) const {
     for_pieces({0, bytes}, Count{1} << 30, [&](IdRange piece) {
         checked_io([&] {
             MPI_Status status{};
-            const int code = MPI_File_write_at(handle_, offset + piece.first, static_cast<const char*>(data) + piece.first,
-                                               static_cast<int>(piece.count), MPI_BYTE, &status);
+            const int code =
+                MPI_File_write_at(handle_, offset + piece.first, static_cast<const char*>(data) + piece.first,
+                                  static_cast<int>(piece.count), MPI_BYTE, &status);
             if (code != MPI_SUCCESS) return code;
             // Open MPI reports a failed write only as a short count.
             int written = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
-// A layer is a product and then an activation. In a kernel the lanes are particles; in training they are a sample's features.
+// A layer is a product and then an activation. In a kernel the lanes are particles; in training they are a
+// sample's features.
 
 #include "core/elementary.hpp"
 #include "core/product.hpp"

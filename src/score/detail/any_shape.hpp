@@ -25,8 +25,8 @@ constexpr int any_shape_rows(int dimension) {
 
 /// out_i = Σ_j matrix[i · down + j · across] in_j
 template <class Real>
-DRIFTBACK_INLINE void multiply(Lanes<Real, chains> at, const Real* matrix, int down, int across,
-                                          int d, Rows<Real> in, Rows<Real> out) {
+DRIFTBACK_INLINE void multiply(Lanes<Real, chains> at, const Real* matrix, int down, int across, int d,
+                               Rows<Real> in, Rows<Real> out) {
     for (int i = 0; i < d; ++i) {
         Pack<Real> sum = 0;
         for (int j = 0; j < d; ++j) sum = fma(at(in[j]), matrix[i * down + j * across], sum);
@@ -36,9 +36,8 @@ DRIFTBACK_INLINE void multiply(Lanes<Real, chains> at, const Real* matrix, int d
 
 /// Returns one mode's logit, and leaves its own score in `own`.
 template <class Real>
-DRIFTBACK_INLINE Pack<Real> mode_score(Lanes<Real, chains> at, const AnyShape<Real>& law,
-                                                  Count mode, Rows<Real> x, Rows<Real> own,
-                                                  Rows<Real> turned) {
+DRIFTBACK_INLINE Pack<Real> mode_score(Lanes<Real, chains> at, const AnyShape<Real>& law, Count mode,
+                                       Rows<Real> x, Rows<Real> own, Rows<Real> turned) {
     const int d = law.dimension;
     const Real* terms = law.terms + mode * (d + 1);
     for (int c = 0; c < d; ++c) at.put(own[c], law.m * law.means[mode * d + c] - at(x[c]));

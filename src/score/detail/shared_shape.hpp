@@ -28,8 +28,7 @@ struct SharedShape {
 /// Turns a tile's logits, one to a register, into weights relative to the running maximum in work[0], and
 /// updates that and the total in work[1]. Returns the factor by which earlier sums shrink.
 template <bool First, int Tile, class Real>
-DRIFTBACK_INLINE Pack<Real, 1> softmax_tile(Lanes<Real, 1> at, Pack<Real, Tile>& logits,
-                                                       Rows<Real> work) {
+DRIFTBACK_INLINE Pack<Real, 1> softmax_tile(Lanes<Real, 1> at, Pack<Real, Tile>& logits, Rows<Real> work) {
     using One = Pack<Real, 1>;
     One top = fold(logits, [](const auto& a, const auto& b) { return larger(a, b); });
     One shrink = 0;
@@ -109,7 +108,7 @@ DRIFTBACK_SWEEP void general_tile(Block block, const SharedShape<Real>& law, Cou
 
 template <int Tile, bool First, class Real>
 DRIFTBACK_FUNCTION void add_tile(Block block, const SharedShape<Real>& law, Count first, Rows<Real> x,
-                                     Rows<Real> sums, Rows<Real> work) {
+                                 Rows<Real> sums, Rows<Real> work) {
     switch (law.dimension) {
         case 1:
             return fixed_tile<1, Tile, First>(block, law, first, x, sums, work);
@@ -144,7 +143,7 @@ DRIFTBACK_SWEEP void sums_to_score(Block block, const SharedShape<Real>& law, Ro
 
 template <class Real>
 DRIFTBACK_FUNCTION void shared_shape_score(Block block, const SharedShape<Real>& law, Rows<Real> x,
-                                               Rows<Real> s, Rows<Real> work) {
+                                           Rows<Real> s, Rows<Real> work) {
     if (law.modes == 1) return single_mode_score(block, law, x, s);
     Count k = law.modes >= large_tile ? large_tile : small_tile;
     if (k == large_tile) {

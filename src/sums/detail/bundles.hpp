@@ -17,13 +17,16 @@ struct Bundles {
 
     explicit Bundles(Survivors from)
         : values(from.values.device_row<Real>(from.values.owned().first)),
-          exit_step(from.exit_step != nullptr ? from.exit_step->device_row<Real>(from.values.owned().first) : nullptr),
+          exit_step(from.exit_step != nullptr ? from.exit_step->device_row<Real>(from.values.owned().first)
+                                              : nullptr),
           rows(from.values.owned().count),
           width(from.values.width()) {}
 
     Count count() const { return ceil_div(rows, bundle_size); }
 
-    DRIFTBACK_INLINE bool survives(Count row) const { return row < rows && (exit_step == nullptr || exit_step[row] == 0); }
+    DRIFTBACK_INLINE bool survives(Count row) const {
+        return row < rows && (exit_step == nullptr || exit_step[row] == 0);
+    }
     DRIFTBACK_INLINE double at(Count row, int column) const { return values[row * width + column]; }
 };
 
