@@ -11,8 +11,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
 # Otherwise g++ undoes the interleaving of a pack's registers.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
-# In g++ 12 inlined intrinsics and strings set these off falsely.
-add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized;-Wno-restrict>")
+# Inlined intrinsics, strings and vectors set these off falsely.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized;-Wno-restrict;-Wno-array-bounds>")
 
 if(DRIFTBACK_ARCH)
   add_compile_options("-march=${DRIFTBACK_ARCH}")

@@ -39,8 +39,8 @@ Count whole_number(const char* option, double value, double most) {
 
 void add_deck(CLI::App& command, DeckArguments& deck) {
     command.add_option("DECK", deck.path, "A TOML file; `driftback keys` lists its keys")->required();
-    command.add_option("key=value", deck.overrides,
-                       "Overrides, such as reverse.steps=50; `key=` removes a key");
+    command.add_option("OVERRIDES", deck.overrides,
+                       "Each is key=value, such as reverse.steps=50; `key=` removes a key");
 }
 
 CLI::App& add_compare(CLI::App& app, CompareArguments& arguments, double& points) {
