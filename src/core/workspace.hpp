@@ -143,7 +143,12 @@ private:
 
     /// 0 if not even a warp does.
     int largest_team_that_fits() const {
-        const Count room = Kokkos::TeamPolicy<>::scratch_size_max(0) - 64;
+        Count room = Kokkos::TeamPolicy<>::scratch_size_max(0) - 64;
+#ifdef KOKKOS_ENABLE_CUDA
+        // Kokkos refuses a launch if fewer teams fit than the bounds ask for. It takes about 1 kB from each.
+        const auto shared = static_cast<Count>(Kokkos::Cuda().cuda_device_prop().sharedMemPerMultiprocessor);
+        room = std::min(room, shared / detail::TeamBounds::minBperSM - 2048);
+#endif
         for (int threads = detail::largest_team; threads >= 32; threads /= 2) {
             if (team_bytes(threads) <= room) return threads;
         }

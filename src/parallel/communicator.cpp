@@ -135,12 +135,16 @@ void Communicator::in_groups(const std::function<void()>& work) const {
     } catch (...) {
         failure = Failure::current();
     }
-    int first = failure.status != 0 ? rank_ : size_;
+    // A fault outranks a request to stop, after which the state would be saved.
+    const int precedence =
+        failure.status == 0 ? 2 : (failure.status == static_cast<int>(ExitStatus::stopped) ? 1 : 0);
+    int least = precedence * size_ + rank_;
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, handle(), &request);
+    MPI_Iallreduce(MPI_IN_PLACE, &least, 1, MPI_INT, MPI_MIN, handle(), &request);
     if (failure.status != 0) failure.await_others(request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    if (first == size_) return;
+    if (least >= 2 * size_) return;
+    const int first = least % size_;
     MPI_Bcast(&failure.status, 1, MPI_INT, first, handle());
     broadcast(failure.message, first);
     throw Error(static_cast<ExitStatus>(failure.status), failure.message);

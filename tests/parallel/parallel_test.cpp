@@ -69,6 +69,7 @@ TEST(ErrorsAcrossRanks, OneRanksErrorReachesAll) {
     const auto fail_on_last = [&] {
         comm.together([&] {
             if (comm.rank() == comm.size() - 1) throw InputError("from the last");
+            if (comm.is_root()) throw Error(ExitStatus::stopped, "a stop, which counts for less");
         });
     };
     EXPECT_THAT(fail_on_last, testing::Throws<Error>(testing::AllOf(
