@@ -25,7 +25,7 @@ bool on_terminal() {
         };
         std::string parent;
         parent = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", getppid()), ignored).filename();
-        return (parent == "orterun" || parent == "prterun") && target("self").starts_with("pipe:") &&
+        return (parent == "orterun" || parent == "prte") && target("self").starts_with("pipe:") &&
                target(std::to_string(getppid())).starts_with("/dev/pts/");
     }();
     return answer;

@@ -45,11 +45,11 @@ std::string size_of_run(const Deck& deck, const Problem& problem) {
 void require_gpu(const Problem& problem) {
     const bool steps = problem.forward || problem.reverse || problem.encode;
     if (!steps || !lacks_gpu() || std::getenv("DRIFTBACK_ALLOW_NO_GPU") != nullptr) return;
-    throw RunError(
-        fmt::format("this driftback was built for {}. Ask for a GPU, or use a build for CPUs. With "
-                    "DRIFTBACK_ALLOW_NO_GPU=1 it "
-                    "runs here, slowly",
-                    backend_name()));
+    throw RunError(fmt::format(
+        "this driftback needs a GPU, and its back end is {}. Ask for one, or use a build for CPUs. With "
+        "DRIFTBACK_ALLOW_NO_GPU=1 it "
+        "runs here, slowly",
+        backend_name()));
 }
 
 /// With a plugin that does not fit the MPI, srun starts copies that know nothing of each other.

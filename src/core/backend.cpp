@@ -56,7 +56,7 @@ Backend::~Backend() {
 std::string backend_name() {
     std::string name = Kokkos::DefaultExecutionSpace::name();
 #if defined(KOKKOS_ENABLE_CUDA)
-    return kernels_on_gpu() ? name : name + ", but no GPU: " + cudaGetErrorString(gpu_status());
+    return kernels_on_gpu() ? name : name + ", with no GPU (" + cudaGetErrorString(gpu_status()) + ")";
 #elif defined(DRIFTBACK_ONE_LANE)
     return name + ", one lane";
 #elif defined(__AVX512F__)

@@ -20,6 +20,7 @@ ENVIRONMENT = os.environ | {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMP_WAIT_POLICY": "passive",
     "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_btl": "self,vader",  # shared memory, so that no network's set-up draws a warning
     # Open MPI 4 and then 5: more ranks than cores, and no banner when a rank's status is not 0.
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "OMPI_MCA_orte_execute_quiet": "1",

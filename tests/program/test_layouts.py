@@ -45,6 +45,8 @@ def test_a_particle_depends_on_the_seed_and_not_on_the_ensemble(driftback):
 
 
 def test_a_lone_process_shares_no_temporary_folder_with_others(driftback):
+    if "Open MPI v4" not in driftback("info").stdout:
+        pytest.skip("only Open MPI 4 gives all lone processes one folder")
     scratch = driftback.folder / "scratch"
     scratch.mkdir()
     os.utime(scratch, (0, 0))

@@ -69,7 +69,7 @@ class Header:
 
 
 def read_header(path: Path) -> Header:
-    with opened(path) as file, xarray.open_dataset(file, engine="h5netcdf") as data:
+    with opened(path), open_labelled(path) as data:
         return Header(
             path,
             dict(data.attrs),
@@ -123,7 +123,7 @@ def stack_snapshots(headers: Sequence[Header]) -> xarray.Dataset:
 
 
 def open_labelled(path: Path) -> xarray.Dataset:
-    """A series, a plan or predictions."""
+    """One whole file, such as a series, a plan or predictions."""
     with reading(path):
         data = xarray.open_dataset(path, engine="h5netcdf", driver_kwds={"locking": False})
         require_format(data.attrs)
