@@ -80,7 +80,7 @@ driftback_library(app
   app/compare_files.cpp app/compare_output.cpp app/encode_stage.cpp app/encoding.cpp app/ensemble_plan.cpp
   app/ensemble_stage.cpp app/ensemble_summary.cpp app/frontier.cpp app/grid_arrays.cpp app/grid_comparison.cpp
   app/grid_pass.cpp app/grid_report.cpp app/grid_score.cpp app/grid_stage.cpp app/grid_summary.cpp
-  app/json.cpp app/layout.cpp app/learning_report.cpp app/march.cpp app/measure_stage.cpp
+  app/json.cpp app/launch_checks.cpp app/layout.cpp app/learning_report.cpp app/march.cpp app/measure_stage.cpp
   app/model_summary.cpp app/notes.cpp app/pipeline.cpp app/point_file.cpp app/progress.cpp app/recorder.cpp
   app/report.cpp app/resources.cpp app/resume_rules.cpp app/run.cpp app/run_folder.cpp app/score_in_use.cpp
   app/stage_pilot.cpp app/stages.cpp app/train_stage.cpp app/trainer.cpp app/wgan_stage.cpp

@@ -172,6 +172,12 @@ void require_disk(const RunFolder& folder, const Deck& deck, const Problem& prob
     for (const Path& file : folder.files()) available += static_cast<double>(fs::file_size(file));
 
     const DiskNeed need = disk_need(problem);
+    if (need.snapshots > available && problem.grid && !problem.forward && !problem.reverse) {
+        deck.fail(
+            "fokker_planck.cells",
+            fmt::format("make {} of output, but the disk of {} has {} free. Use fewer cells or snapshots",
+                        format_bytes(need.snapshots), folder.path().string(), format_bytes(available)));
+    }
     if (need.snapshots > available) {
         deck.fail(
             "output.particles",

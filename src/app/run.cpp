@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <utility>
 
 #include "app/commands.hpp"
+#include "app/launch_checks.hpp"
 #include "app/notes.hpp"
 #include "app/pipeline.hpp"
 #include "app/progress.hpp"
@@ -41,28 +41,6 @@ std::string size_of_run(const Deck& deck, const Problem& problem) {
     return problem.train ? "a score network" : "a neural process";
 }
 
-/// A job that was given no GPU by mistake would spend its allocation at a small share of the speed.
-void require_gpu(const Problem& problem) {
-    const bool steps = problem.forward || problem.reverse || problem.encode;
-    if (!steps || !lacks_gpu() || std::getenv("DRIFTBACK_ALLOW_NO_GPU") != nullptr) return;
-    throw RunError(fmt::format(
-        "this driftback needs a GPU, and its back end is {}. Ask for one, or use a build for CPUs. With "
-        "DRIFTBACK_ALLOW_NO_GPU=1 it "
-        "runs here, slowly",
-        backend_name()));
-}
-
-/// With a plugin that does not fit the MPI, srun starts copies that know nothing of each other.
-void warn_of_lone_tasks(const Communicator& comm) {
-    const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
-    if (comm.size() > 1 || tasks == nullptr || std::atoi(tasks) <= 1) return;
-    say(
-        fmt::format("warning: srun started {} tasks, but MPI sees this one alone. To make them one run, set "
-                    "SLURM_MPI_TYPE to "
-                    "pmix for Open MPI or to pmi2 for MPICH",
-                    tasks));
-}
-
 /// Claims the folder, after every check that needs no change to it. Returns whether its run is finished.
 bool open_folder(RunFolder& folder, Reuse reuse, const Deck& deck, const Problem& problem) {
     folder.inspect(reuse);
@@ -84,8 +62,7 @@ bool open_folder(RunFolder& folder, Reuse reuse, const Deck& deck, const Problem
 std::string run_command(const RunArguments& arguments, const Stopwatch& job) {
     const Communicator comm = Communicator::world();
     const auto [deck, problem] = load_problem(comm, arguments.deck);
-    comm.together([&problem = problem] { require_gpu(problem); });
-    warn_of_lone_tasks(comm);
+    check_launch(comm, problem);
     require_memory(comm, deck, problem);
 
     RunFolder folder(arguments.out.empty()

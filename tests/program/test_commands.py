@@ -78,6 +78,13 @@ def test_check_gives_the_needs_of_a_job_too_large_for_this_machine(driftback):
     assert list(driftback.folder.iterdir()) == []
 
 
+def test_a_launcher_that_does_not_fit_the_mpi_is_named(driftback):
+    driftback.run(RING, *TINY, env={"SLURM_STEP_NUM_TASKS": "4"})
+    assert "the launcher started 4 tasks, but MPI sees this one alone" in driftback.last.stderr
+    driftback.run(RING, *TINY, "--overwrite", ranks=2, env={"SLURM_STEP_NUM_TASKS": "4"})
+    assert "warning" not in driftback.last.stderr
+
+
 def test_info_names_the_libraries_once(driftback):
     output = driftback("info", ranks=2).stdout
     assert [output.count(word) for word in ["commit", "back end", "Kokkos", "HDF5", "PETSc"]] == [1] * 5

@@ -42,3 +42,16 @@ def test_a_processor_without_the_instructions_is_named():
     )
     assert result.returncode == 1
     assert "built for processors with avx" in result.stderr
+
+
+def test_cmake_refuses_a_kokkos_without_threads_unless_asked(tmp_path):
+    (tmp_path / "KokkosConfigVersion.cmake").write_text("set(PACKAGE_VERSION 5)")
+    (tmp_path / "KokkosConfig.cmake").write_text(
+        "set(Kokkos_DEVICES SERIAL)\nadd_library(Kokkos::kokkos INTERFACE IMPORTED)"
+    )
+    command = ["cmake", "-S", ROOT, "-B", tmp_path / "build", f"-DKokkos_DIR={tmp_path}"]
+    command += ["-DDRIFTBACK_KERNELS_ONLY=ON", "-DBUILD_TESTING=OFF"]
+    refusal = subprocess.run(command, capture_output=True, text=True)
+    assert refusal.returncode != 0
+    assert "a Kokkos with OpenMP" in refusal.stderr
+    subprocess.run([*command, "-DDRIFTBACK_ALLOW_SERIAL=ON"], capture_output=True, check=True)

@@ -287,6 +287,8 @@ def test_a_full_disk_is_one_clear_error_and_the_run_goes_on_afterwards(driftback
     (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - 10**6))
     errors = driftback("run", RING, *overrides, *RESUME, status=1, ranks=3).stderr
     assert errors.count("No space left on device") == 1
+    grid = ["forward=", "reverse=", "measure=", "score=", "fokker_planck.cells=1000", "--out", "out/grid"]
+    assert "fokker_planck.cells make" in driftback("run", RING, *grid, status=2).stderr
     (small_disk / "filler").unlink()
     assert "resuming from" in driftback("run", RING, *overrides, *RESUME, ranks=2).stderr
     assert_same_run(driftback, "unbroken")
