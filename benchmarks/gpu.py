@@ -69,9 +69,8 @@ def main() -> None:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # or it would leave us no memory
     import jax
 
-    print(
-        f"Particle-steps a second in float32, the best of {ROUNDS}. JAX is on {jax.devices()[0].device_kind}\n"
-    )
+    device = jax.devices()[0].device_kind
+    print(f"Particle-steps a second in float32, the best of {ROUNDS}. JAX is on {device}\n")
     print("| stage | back end | driftback | JAX | ratio | target |\n" + "|---" * 6 + "|")
     for task, (particles, steps) in TASKS.items():
         backend, ours, sample = time_ours(arguments.program, task, particles // arguments.shrink, steps)

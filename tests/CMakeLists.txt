@@ -15,7 +15,6 @@ driftback_test(kernel_tests
   core/workspace_test.cpp sums/sums_test.cpp
   LINK driftback_dynamics driftback_sums)
 add_kernels(kernel_tests core/sweeps.cpp)
-target_compile_options(kernel_tests_kernels PRIVATE $<$<CONFIG:Release>:-O1>)
 
 if(DRIFTBACK_KERNELS_ONLY)
   return()

@@ -8,17 +8,13 @@ namespace driftback {
 EnsemblePlan forward_plan(const Problem& problem) {
     const Stepping& stepping = *problem.forward;
     const bool compared = problem.grid && !problem.grid->steady && problem.grid->points > 0;
+    // Apart, since g++ 12 destroys the members of a nested list twice if a later entry throws.
+    const Dynamics dynamics{problem.sde, {0, problem.sde.t_end}, problem.seed,        stepping.method, {},
+                            false,       problem.domain,         stepping.observables};
     return {"forward",
             forward_position,
             stepping,
-            {problem.sde,
-             {0, problem.sde.t_end},
-             problem.seed,
-             stepping.method,
-             {},
-             false,
-             problem.domain,
-             stepping.observables},
+            dynamics,
             EnsemblePlan::Draw{problem.data.law, {problem.seed, Purpose::forward_start}},
             forward_notes(problem),
             compared ? std::clamp(std::max(stepping.snapshots, problem.grid->snapshots), 1, 101) : 0,

@@ -34,9 +34,9 @@ double available_memory() {
         const bool unified = line.starts_with("0::");
         if (!unified && line.find(":memory:") == std::string::npos) continue;
         for (Path group = line.substr(line.find(":/") + 2);; group = group.parent_path()) {
-            bytes = std::min(bytes,
-                             unified ? number_in("/sys/fs/cgroup" / group / "memory.max")
-                                     : number_in("/sys/fs/cgroup/memory" / group / "memory.limit_in_bytes"));
+            bytes = std::min(bytes, unified ? number_in("/sys/fs/cgroup/" + group.string() + "/memory.max")
+                                            : number_in("/sys/fs/cgroup/memory/" + group.string() +
+                                                        "/memory.limit_in_bytes"));
             if (group.empty()) break;
         }
     }

@@ -31,7 +31,6 @@ struct Kolmogorov::Parts {
     KSP solver = nullptr;  // the stepper's
     bool user_chose_preconditioner = false;
     std::vector<double> bad_site = {};
-    std::exception_ptr failure = {};
 
     void create_stepper() {
         petsc_check(PetscOptionsCreate(options.out()));
@@ -86,13 +85,11 @@ struct Kolmogorov::Parts {
 
     static PetscErrorCode residual(TS, PetscReal t, Vec p, Vec rate, Vec result, void* context) {
         Parts& self = *static_cast<Parts*>(context);
-        return guarded(
-            [&] {
-                self.set_time(t);
-                self.generator->apply(0, p, result);
-                petsc_check(VecAXPY(result, 1, rate));
-            },
-            &self.failure);
+        return guarded([&] {
+            self.set_time(t);
+            self.generator->apply(0, p, result);
+            petsc_check(VecAXPY(result, 1, rate));
+        });
     }
 
     /// With no right-hand side at all, ARKIMEX from PETSc 3.20 on restarts by scaling the matrix, and a shell
@@ -103,12 +100,10 @@ struct Kolmogorov::Parts {
 
     static PetscErrorCode jacobian(TS, PetscReal t, Vec, Vec, PetscReal shift, Mat, Mat, void* context) {
         Parts& self = *static_cast<Parts*>(context);
-        return guarded(
-            [&] {
-                self.set_time(t);
-                self.system->set_shift(shift, self.solver, self.user_chose_preconditioner);
-            },
-            &self.failure);
+        return guarded([&] {
+            self.set_time(t);
+            self.system->set_shift(shift, self.solver, self.user_chose_preconditioner);
+        });
     }
 
     Taken step(double t, double dt) {
@@ -121,9 +116,7 @@ struct Kolmogorov::Parts {
         petsc_check(TSSetTime(stepper, t));
         petsc_check(TSSetTimeStep(stepper, dt));
         petsc_check(TSRestartStep(stepper));
-        const PetscErrorCode code = TSStep(stepper);
-        if (failure) std::rethrow_exception(failure);
-        petsc_check(code);
+        petsc_check(TSStep(stepper));
         TSConvergedReason reason{};
         petsc_check(TSGetConvergedReason(stepper, &reason));
         if (reason < 0)

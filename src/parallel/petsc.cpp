@@ -10,7 +10,14 @@ namespace driftback {
 
 static_assert(std::is_same_v<PetscScalar, double>, "driftback needs a real, double-precision PETSc");
 
+namespace {
+
+std::exception_ptr from_callback;
+
+}  // namespace
+
 void petsc_check(PetscErrorCode code) {
+    if (from_callback) std::rethrow_exception(std::exchange(from_callback, nullptr));
     if (code == 0) return;
     const char* text = nullptr;
 #if PETSC_VERSION_GE(3, 25, 0)
@@ -23,12 +30,12 @@ void petsc_check(PetscErrorCode code) {
                                detail != nullptr ? detail : ""));
 }
 
-PetscErrorCode guarded(const std::function<void()>& work, std::exception_ptr* keep) {
+PetscErrorCode guarded(const std::function<void()>& work) {
     try {
         work();
         return static_cast<PetscErrorCode>(0);
     } catch (...) {
-        if (keep != nullptr) *keep = std::current_exception();
+        from_callback = std::current_exception();
         return PETSC_ERR_LIB;
     }
 }

@@ -67,7 +67,8 @@ private:
 using Entries = EntriesOf<double, VecGetArray, VecRestoreArray>;
 using ReadEntries = EntriesOf<const double, VecGetArrayRead, VecRestoreArrayRead>;
 
-/// Runs a callback's work, and turns an exception into an error code, since it cannot pass through C.
-PetscErrorCode guarded(const std::function<void()>& work, std::exception_ptr* keep = nullptr);
+/// Runs a callback's work, and turns an exception into an error code, since it cannot pass through C. The
+/// next `petsc_check` throws it again.
+PetscErrorCode guarded(const std::function<void()>& work);
 
 }  // namespace driftback
