@@ -1,11 +1,12 @@
-"""The time that a million particles of the double well take on one core, with the fewest steps that bring
-the bias of both E X and E X^2 under 1e-3. It must stay under with the next rung of steps too, or it is
-only changing its sign."""
+"""The time that a million particles of the double well take on one core, with the bias of both E X and E X^2
+under 1e-3. driftback runs with default settings. Each of diffrax's solvers takes the fewest steps that do:
+the bias must stay under with the next rung of steps too, or it is only changing its sign."""
 
 import itertools
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -36,29 +37,28 @@ SOLVERS = [
 Trial = Callable[[], tuple[Array, float]]  # a new sample's two moments, and its seconds
 
 
-def driftback_trial(method: str, whole: bool, steps: int) -> Trial:
-    """With `whole`, the time is that of the command: start-up, pilot, statistics and files."""
-    seeds = iter(range(SAMPLES))
-
-    def trial() -> tuple[Array, float]:
+def with_defaults() -> float:
+    """Prints driftback's row, and returns the seconds of its whole command: start-up, pilot, statistics and
+    files. They are the median over the seeds, since each seed's pilot chooses for itself."""
+    errors, seconds, methods, steps = [], [], set(), set()
+    for seed in range(SAMPLES):
         with tempfile.TemporaryDirectory() as out:
-            command = [
-                PROGRAM,
-                "run",
-                str(ROOT / "inputs/double-well.toml"),
-                "--out",
-                out,
-                f"seed={next(seeds)}",
-            ]
-            command += [f"particles={PARTICLES}", f"forward.method={method}", f"forward.steps={steps}"]
+            command = [PROGRAM, "run", str(ROOT / "inputs/double-well.toml"), "--out", out]
+            command += [f"seed={seed}", f"particles={PARTICLES}", "forward.method="]
             start = time.perf_counter()
             subprocess.run(command, check=True, capture_output=True)
-            seconds = time.perf_counter() - start
+            seconds.append(time.perf_counter() - start)
             forward = json.loads(Path(out, "summary.json").read_text())["forward"]
-        moments = np.array([forward["mean"][0], forward["observables"]["square"]["value"]])
-        return moments, seconds if whole else forward["seconds"]
-
-    return trial
+        errors.append(np.array([forward["mean"][0], forward["observables"]["square"]["value"]]) - KNOWN)
+        methods.add(f"`{forward['method']}`")
+        steps.add(forward["steps"])
+    bias, typical = np.abs(np.mean(errors, axis=0)).max(), float(np.median(seconds))
+    name = f"driftback's whole command, which chose {' or '.join(sorted(methods))}"
+    span = " to ".join(map(str, sorted({min(steps), max(steps)})))
+    print(f"| {name} | {span} | {bias:.1e} | {typical:.3f} |", flush=True)
+    if not bias < 1e-3:
+        sys.exit("driftback's default steps leave a bias of 1e-3 or more")
+    return typical
 
 
 def diffrax_trial(solver: str, steps: int) -> Trial:
@@ -79,10 +79,7 @@ def measure(trial: Trial, to_beat: float) -> tuple[float, float]:
     errors: list[Array] = []
     bias = seconds = np.inf
     while len(errors) < SAMPLES:
-        try:
-            moments, taken = trial()
-        except subprocess.CalledProcessError:
-            return np.inf, 0  # it diverged
+        moments, taken = trial()
         errors.append(moments - KNOWN)
         bias, seconds = np.abs(np.mean(errors, axis=0)).max(), min(seconds, taken)
         if seconds > 1.3 * to_beat or not bias < 1e-3 + 2e-3 / np.sqrt(len(errors)):
@@ -107,14 +104,11 @@ def main() -> None:
     np.seterr(all="ignore")  # long steps diverge
     os.sched_setaffinity(0, CORES[:1])
     print("| solver | steps | bias | seconds |\n|---|---|---|---|")
-    ours = climb("driftback `weak2`", partial(driftback_trial, "weak2", False), np.inf)
-    whole = climb("the same, as a whole command", partial(driftback_trial, "weak2", True), np.inf)
+    ours = with_defaults()
     theirs = np.inf
     for solver in SOLVERS:
         theirs = climb(f"diffrax `{solver}`", partial(diffrax_trial, solver), theirs)
-    print(
-        f"\nRatio to the fastest solver: {theirs / ours:.1f} (target 10); whole command {theirs / whole:.1f}"
-    )
+    print(f"\nRatio to the fastest solver: {theirs / ours:.1f} (target 20)")
 
 
 if __name__ == "__main__":

@@ -35,9 +35,9 @@ TYPED_VP = (
 )
 DECKS = {
     "forward": [*RING, "reverse="],
-    "typed": [*RING, "reverse=", TYPED_VP, f"forward.steps={STEPS}"],
+    "typed": [*RING, "reverse=", TYPED_VP],
     "reverse": [*RING, "forward="],
-    "well": [str(ROOT / "inputs/double-well.toml"), "forward.method=euler", f"forward.steps={STEPS}"],
+    "well": [str(ROOT / "inputs/double-well.toml")],
 }
 PEER_SIZES = [2**11, 2**13, 2**15]  # each peer runs at the one that suits it best
 CORES = sorted(os.sched_getaffinity(0))
@@ -48,6 +48,7 @@ def run_driftback(work: Work, cores: list[int], ranks: int = 1, sample: list[Arr
     with tempfile.TemporaryDirectory() as out:
         stage = "reverse" if work.reverse else "forward"
         command = [PROGRAM, "run", *DECKS[work.task], "--out", out, f"{stage}.snapshots=1"]
+        command += [f"{stage}.method=euler", f"{stage}.steps={STEPS}", f"{stage}.pilot=0"]
         command += [f"particles={work.particles}", f"precision={work.precision}", "output.particles=100000"]
         launcher = ["taskset", "-c", ",".join(map(str, cores))]
         if ranks > 1:

@@ -38,6 +38,7 @@ def sample(keys: str, *overrides: str) -> tuple[float, Array, Array]:
             *RING,
             "forward=",
             "reverse.snapshots=2",
+            "reverse.pilot=0",
             "output.particles=30000",
             "--out",
             out,
