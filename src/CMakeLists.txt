@@ -7,18 +7,20 @@ driftback_library(sums
   KERNELS sums/column_sums.cpp sums/exit_counts.cpp sums/product_sums.cpp
   PUBLIC driftback_core)
 driftback_library(formula
-  formula/calculus.cpp formula/expr.cpp formula/functions.cpp formula/op.cpp formula/parser.cpp
-  formula/program.cpp formula/tape.cpp
+  formula/calculus.cpp formula/expr.cpp formula/functions.cpp formula/interval.cpp formula/op.cpp
+  formula/parser.cpp formula/program.cpp formula/scan.cpp formula/tape.cpp
   PUBLIC driftback_core)
 driftback_library(model
-  model/density.cpp model/mixture.cpp model/preset.cpp model/sde.cpp model/timetable.cpp model/units.cpp
+  model/density.cpp model/mixture.cpp model/preset.cpp model/sde.cpp model/time_structure.cpp
+  model/timetable.cpp model/units.cpp
   KERNELS model/draw.cpp
   PUBLIC driftback_formula)
 driftback_library(network network/matrix.cpp network/mlp.cpp network/network.cpp PUBLIC driftback_core)
 driftback_library(score score/score_network.cpp PUBLIC driftback_model driftback_network)
 driftback_library(dynamics
-  dynamics/chain.cpp dynamics/flow.cpp dynamics/integrator.cpp dynamics/paths.cpp
-  dynamics/probe.cpp dynamics/routines.cpp dynamics/schemes.cpp dynamics/step.cpp dynamics/walls.cpp
+  dynamics/chain.cpp dynamics/flow.cpp dynamics/integrator.cpp dynamics/linear_schemes.cpp
+  dynamics/probe.cpp dynamics/qe.cpp dynamics/routines.cpp dynamics/schemes.cpp
+  dynamics/step.cpp dynamics/walls.cpp
   KERNELS dynamics/engine.cpp
   PUBLIC driftback_score)
 
@@ -33,7 +35,7 @@ driftback_library(parallel
   PRIVATE PkgConfig::xxHash OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 driftback_library(grid
   grid/box.cpp grid/density.cpp grid/deposit.cpp grid/kolmogorov.cpp grid/long_time.cpp
-  grid/point_formulas.cpp grid/score_slice.cpp grid/turning_times.cpp grid/detail/generator.cpp
+  grid/point_formulas.cpp grid/score_slice.cpp grid/detail/generator.cpp
   grid/detail/mesh.cpp grid/detail/multigrid.cpp grid/detail/shifted_system.cpp
   PUBLIC driftback_dynamics driftback_parallel)
 driftback_library(transport
@@ -44,16 +46,22 @@ driftback_library(transport
   PUBLIC driftback_parallel PRIVATE Eigen3::Eigen OpenMP::OpenMP_CXX)
 driftback_library(measure
   measure/algebra.cpp measure/binned_kl.cpp measure/bound.cpp measure/column_moments.cpp
-  measure/comparison.cpp measure/copies.cpp measure/estimate.cpp measure/exits.cpp measure/gelbrich.cpp
+  measure/comparison.cpp measure/copies.cpp measure/estimate.cpp measure/gelbrich.cpp
   measure/kl.cpp measure/linear_sde.cpp measure/lipschitz.cpp measure/moments.cpp measure/neighbours.cpp
-  measure/pilot.cpp measure/start_gap.cpp measure/step_choice.cpp measure/wasserstein.cpp
+  measure/start_gap.cpp measure/wasserstein.cpp
   measure/whole_ensemble.cpp
   PUBLIC driftback_grid driftback_sums driftback_transport PRIVATE Eigen3::Eigen)
+driftback_library(ensemble ensemble/exits.cpp ensemble/frontier.cpp ensemble/march.cpp PUBLIC driftback_measure)
+driftback_library(step_control
+  step_control/edges.cpp step_control/hazards.cpp step_control/paths.cpp step_control/pilot.cpp
+  step_control/pilot_level.cpp step_control/richardson.cpp step_control/scheme_choice.cpp
+  step_control/step_family.cpp step_control/step_search.cpp step_control/typical.cpp
+  PUBLIC driftback_ensemble)
 driftback_library(learn
   learn/assessment.cpp learn/conditioning.cpp learn/gradient_sum.cpp learn/learner.cpp
   learn/neural_process.cpp learn/noising.cpp learn/path_tasks.cpp learn/process_learner.cpp
   learn/process_scores.cpp learn/score_matching.cpp learn/tasks.cpp learn/wgan.cpp
-  PUBLIC driftback_measure)
+  PUBLIC driftback_step_control)
 driftback_library(io
   io/checkpoint.cpp io/export.cpp io/files.cpp io/grid_snapshot.cpp io/labelled.cpp io/library.cpp io/lock.cpp
   io/snapshot.cpp io/table.cpp io/text.cpp io/weights.cpp io/detail/delimited.cpp io/detail/dimensions.cpp
@@ -78,12 +86,12 @@ driftback_library(app
   app/arrays.cpp app/audit.cpp app/bound_report.cpp app/bound_stage.cpp app/breakdown.cpp app/checkpoints.cpp
   app/cnp_output.cpp app/cnp_stage.cpp app/command_line.cpp app/commands.cpp app/compare.cpp
   app/compare_files.cpp app/compare_output.cpp app/encode_stage.cpp app/encoding.cpp app/ensemble_plan.cpp
-  app/ensemble_stage.cpp app/ensemble_summary.cpp app/frontier.cpp app/grid_arrays.cpp app/grid_comparison.cpp
+  app/ensemble_stage.cpp app/ensemble_summary.cpp app/grid_arrays.cpp app/grid_comparison.cpp
   app/grid_pass.cpp app/grid_report.cpp app/grid_score.cpp app/grid_stage.cpp app/grid_summary.cpp
-  app/json.cpp app/launch_checks.cpp app/layout.cpp app/learning_report.cpp app/march.cpp app/measure_stage.cpp
+  app/json.cpp app/launch_checks.cpp app/layout.cpp app/learning_report.cpp app/measure_stage.cpp
   app/model_summary.cpp app/notes.cpp app/pipeline.cpp app/point_file.cpp app/progress.cpp app/recorder.cpp
   app/report.cpp app/resources.cpp app/resume_rules.cpp app/run.cpp app/run_folder.cpp app/score_in_use.cpp
-  app/stage_pilot.cpp app/stages.cpp app/train_stage.cpp app/trainer.cpp app/wgan_stage.cpp
+  app/stage_pilot.cpp app/step_errors.cpp app/stages.cpp app/train_stage.cpp app/trainer.cpp app/wgan_stage.cpp
   "${version_file}"
   PUBLIC driftback_deck driftback_dynamics nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
 add_dependencies(driftback_app driftback_version)

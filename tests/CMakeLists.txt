@@ -10,6 +10,7 @@ endfunction()
 
 driftback_test(kernel_tests
   support/kernel_main.cpp core/noise_test.cpp core/vector_math_test.cpp model/model_test.cpp
+  model/time_structure_test.cpp
   formula/parser_test.cpp formula/program_test.cpp score/exact_score_test.cpp dynamics/euler_test.cpp
   dynamics/schemes_test.cpp dynamics/walls_test.cpp dynamics/samplers_test.cpp network/network_test.cpp
   core/workspace_test.cpp sums/sums_test.cpp
@@ -23,6 +24,7 @@ endif()
 driftback_test(library_tests
   support/library_main.cpp parallel/parallel_test.cpp grid/grid_test.cpp transport/simplex.cpp
   transport/transport_test.cpp measure/measure_test.cpp measure/stepping_test.cpp measure/bound_test.cpp
+  step_control/richardson_test.cpp step_control/scheme_choice_test.cpp step_control/pilot_test.cpp
   learn/learn_test.cpp io/table_test.cpp deck/deck_test.cpp deck/typed_sde_test.cpp app/app_test.cpp
   LINK driftback_app rapidcheck)
 target_include_directories(library_tests SYSTEM PRIVATE ${LEMON_INCLUDE_DIR})

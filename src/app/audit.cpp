@@ -8,18 +8,17 @@
 #include "app/grid_arrays.hpp"
 #include "app/score_in_use.hpp"
 #include "core/interrupt.hpp"
-#include "grid/turning_times.hpp"
 #include "measure/gelbrich.hpp"
 #include "measure/kl.hpp"
 #include "measure/lipschitz.hpp"
 #include "measure/start_gap.hpp"
 #include "measure/wasserstein.hpp"
+#include "model/time_structure.hpp"
 
 namespace driftback {
 namespace {
 
 constexpr int audit_batches = 16;
-constexpr Count reference_paths = 1 << 16;
 
 using Truth = BoundSettings::Truth;
 
@@ -30,18 +29,20 @@ std::set<double> turns_of(const Problem& problem) {
     if (problem.score->kind == ScoreKind::formula)
         std::ranges::copy(problem.score->formula, std::back_inserter(typed));
     if (!problem.sde.preset) std::ranges::copy(coefficients_of(problem.sde), std::back_inserter(typed));
-    std::vector<double> turns = turning_times(typed, problem.sde.t_end, problem.data.law.mean());
+    std::vector<double> turns = TimeStructure::of(typed, problem.sde.t_end, problem.data.law)
+                                    .briefer_than(4 * problem.sde.t_end / problem.bound->times)
+                                    .stops();
     std::erase_if(turns, [&](double t) {
         return t <= problem.reverse->timetable.t_min || t >= problem.first_reverse_time();
     });
-    return std::ssize(turns) > problem.bound->times / 4 ? std::set<double>()
-                                                        : std::set(turns.begin(), turns.end());
+    return std::ssize(turns) > std::max(64, problem.bound->times / 4) ? std::set<double>()
+                                                                      : std::set(turns.begin(), turns.end());
 }
 
 }  // namespace
 
 Audit::Audit(const Communicator& comm, const Problem& problem, const State& state,
-             const std::vector<double>& marks)
+             const std::vector<double>& marks, double forward_error)
     : comm_(comm), problem_(problem), settings_(*problem.bound), box_(0, problem.dimension()) {
     std::set<double> times(marks.begin(), marks.end());
     const double first = problem.first_reverse_time();
@@ -59,7 +60,7 @@ Audit::Audit(const Communicator& comm, const Problem& problem, const State& stat
         for (const GridAxis& axis : grid.axes) box_.values.push_back(axis.lower.at);
         for (const GridAxis& axis : grid.axes) box_.values.push_back(axis.upper.at);
     }
-    start_distance_ = start_distance();
+    start_distance_ = start_distance() + forward_error;
 }
 
 bool Audit::affine_score() const {
@@ -97,7 +98,8 @@ double Audit::start_distance() const {
 }
 
 std::optional<double> Audit::start_divergence() const {
-    if (problem_.reverse->start != ReverseSettings::Start::prior) return 0;
+    if (problem_.reverse->start != ReverseSettings::Start::prior)
+        return start_distance_ == 0 ? std::optional(0.0) : std::nullopt;
     return problem_.exact_law() ? convex_kl(law_at(problem_.first_reverse_time()), *problem_.prior)
                                 : std::nullopt;
 }
@@ -187,14 +189,16 @@ Json Audit::basis() const {
     const bool from_prior = problem_.reverse->start == ReverseSettings::Start::prior;
     const bool sampled = from_prior && !problem_.exact_law();
     const bool exact = !from_prior || (problem_.data.law.modes() == 1 && problem_.prior->modes() == 1);
+    const bool stepped = !from_prior && start_distance_ > 0;
+    const char* start_kind =
+        sampled ? "sampled, with its floor" : (exact ? "closed form" : "proved upper bound");
     return {{"truth",
              settings_.truth == Truth::exact ? "exact" : (settings_.truth == Truth::grid ? "grid" : "none")},
             {"l_f", linear ? "closed form" : searched + (box_.size() > 0 ? ", over the grid's box" : "")},
             {"l_s", affine_score() ? "closed form" : searched},
             {"start_distance", start_distance_},
-            {"start_distance_kind",
-             sampled ? "sampled, with its floor" : (exact ? "closed form" : "proved upper bound")},
-            {"proved", linear && affine_score() && !sampled && settings_.truth != Truth::grid &&
+            {"start_distance_kind", stepped ? "the forward stage's error of time stepping" : start_kind},
+            {"proved", linear && affine_score() && !sampled && !stepped && settings_.truth != Truth::grid &&
                            !noising_->from_paths()}};
 }
 

@@ -10,13 +10,17 @@
 
 namespace driftback {
 
+/// So many paths stand for a p_t that has no closed form.
+inline constexpr Count reference_paths = 1 << 16;
+
 /// Measures the terms of the theorem for the deck's reverse run, with one score after another. Every call is
 /// collective, and every rank gets the same results.
 class Audit {
 public:
-    /// Its times include `marks`.
+    /// Its times include `marks`. `forward_error` is how far from p_T the forward stage leaves its particles,
+    /// if the run starts from those.
     Audit(const Communicator& comm, const Problem& problem, const State& state,
-          const std::vector<double>& marks);
+          const std::vector<double>& marks, double forward_error);
 
     /// `score` must compute in double precision.
     BoundTerms terms(const ScoreInUse& score) const;

@@ -98,7 +98,7 @@ public:
         if (!audit_) {
             std::vector<double> marks;
             for (const auto& [t, array] : samples(state)) marks.push_back(t);
-            audit_.emplace(comm_, problem_, state, marks);
+            audit_.emplace(comm_, problem_, state, marks, std::isnan(forward_error()) ? 0 : forward_error());
         }
         if (next_ == 0) {
             audit_run(state);
@@ -141,7 +141,7 @@ private:
     /// The arrays of the reverse run's particles by their time, the last of which is the whole ensemble.
     std::map<double, std::string> samples(const State& state) const {
         std::map<double, std::string> found = {{t_min(), generated_position}};
-        const std::vector<double> times = plan_.times(steps());
+        const std::vector<double> times = plan_.family.nominal_times(steps());
         for (const int step : spaced_steps(steps(), std::min(plan_.samples, steps() + 1))) {
             if (const std::string array = sample_prefix("reverse") + std::to_string(step);
                 state.contains(array))
@@ -153,14 +153,19 @@ private:
     /// The pilot's runs are a coupling, so the distance between them bounds that between their laws. The
     /// error of paths falls at least in proportion to the step here, so the rest of the way to exact steps is
     /// as far again.
-    double step_error() const {
-        const Json& apart = finished_.at("reverse").at(
-            problem_.standardised() ? "standardized_path_step_error" : "path_step_error");
+    double step_error(const char* stage) const {
+        const Json& apart = finished_.at(stage).at(problem_.standardised() ? "standardized_path_step_error"
+                                                                           : "path_step_error");
         return apart.is_number() ? 2 * apart.get<double>() : NAN;
     }
 
+    /// How far from p_T the forward stage's steps leave the particles that the reverse run takes over.
+    double forward_error() const {
+        return problem_.reverse->start == ReverseSettings::Start::forward ? step_error("forward") : 0;
+    }
+
     Json findings(const Bounds& bounds, MeasuredDistance measured) const {
-        measured.step_error = step_error();
+        measured.step_error = std::isnan(forward_error()) ? NAN : step_error("reverse");
         if (!std::isnan(measured.step_error)) measured.w2.estimate.step_error = measured.step_error;
         return {{"verdict", verdict_on(bounds.theorem, measured)},
                 {"theorem", json_of(bounds.theorem.estimate())},
@@ -178,7 +183,8 @@ private:
     Estimate kl_bound(const Bounds& bounds) const {
         if (problem_.reverse->eta != 1) return Estimate::withheld("it is for eta = 1 alone");
         const std::optional<double> start = audit_->start_divergence();
-        if (!start) return Estimate::withheld("no bound on KL(p_T|q_T) is known");
+        if (!start || std::isnan(forward_error()))
+            return Estimate::withheld("no bound on KL(p_T|q_T) is known");
         Estimate bound = bounds.score_loss.estimate();
         bound.value += *start;
         return bound;
@@ -234,9 +240,9 @@ private:
 
     Json audit_training(const State& state, Count step) {
         plan_.complete(plan_, comm_, state);
-        plan_.dynamics =
+        plan_.family.dynamics =
             reverse_dynamics(problem_, load_score(comm_, problem_, state, false, weights_after(step)));
-        const Dynamics dynamics = plan_.with_steps(steps());
+        const Dynamics dynamics = plan_.family.with_steps(steps()).dynamics;
         const IdRange ids = comm_.owned(problem_.particles);
         State own;
         comm_.together([&] {
@@ -248,7 +254,7 @@ private:
             Integrator integrator(dynamics, problem_.precision);
             const Particles particles = Particles::in(own, "audited", dynamics);
             integrator.start(particles, ids);
-            integrator.run_through(particles, ids, 0, steps(),
+            integrator.run_through(particles, ids, 0, dynamics.steps(),
                                    fmt::format("bound: with the network of step {}, a particle", step));
         });
         Json entry = {{"step", step}};

@@ -68,17 +68,20 @@ std::optional<std::string> formula_at_fault(const Problem& problem, const std::v
     return std::nullopt;
 }
 
-std::string explain(const Problem& problem, const EnsemblePlan& plan, int steps, const Breakdown& breakdown) {
+std::string explain(const Problem& problem, const EnsemblePlan& plan, const std::vector<double>& times,
+                    const Breakdown& breakdown) {
+    const std::size_t steps = times.size() - 1;
     const auto [step, id] = breakdown.divergence;
     if (const auto fault = formula_at_fault(problem, plan.stepping.formulas, breakdown.sites, true)) {
         return fmt::format("{}: particle {}, step {} of {}: {}", plan.name, id, step, steps, *fault);
     }
-    const bool may_tame = !problem.sde.preset && !problem.linear && plan.stepping.method != Method::tamed;
+    const bool may_tame =
+        !problem.sde.preset && !problem.linear && plan.stepping.scheme.method != Method::tamed;
     return fmt::format(
         "{0}: particle {1} became NaN or infinite in step {2} of {3}, at t = {4:.6g}. The steps may be too "
         "long for "
         "this SDE (raise {0}.steps{5}), or its numbers too large for the precision",
-        plan.name, id, step, steps, plan.times(steps)[step],
+        plan.name, id, step, steps, times[step],
         may_tame ? ", or set method = \"tamed\" if the drift grows fast" : "");
 }
 

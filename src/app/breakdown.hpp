@@ -4,7 +4,7 @@
 #include <string>
 
 #include "app/ensemble_plan.hpp"
-#include "app/march.hpp"
+#include "ensemble/march.hpp"
 
 namespace driftback {
 
@@ -14,6 +14,7 @@ std::optional<std::string> formula_at_fault(const Problem& problem, const std::v
                                             const Points& sites, bool poles);
 
 /// The message for a run of so many steps that broke down.
-std::string explain(const Problem& problem, const EnsemblePlan& plan, int steps, const Breakdown& breakdown);
+std::string explain(const Problem& problem, const EnsemblePlan& plan, const std::vector<double>& times,
+                    const Breakdown& breakdown);
 
 }  // namespace driftback

@@ -2,14 +2,17 @@
 
 #include <fmt/format.h>
 
+#include "app/ensemble_plan.hpp"
 #include "app/grid_score.hpp"
 #include "app/notes.hpp"
 #include "app/progress.hpp"
 #include "app/resources.hpp"
+#include "app/resume_rules.hpp"
 #include "app/stage.hpp"
 #include "app/version.hpp"
 #include "core/backend.hpp"
 #include "core/errors.hpp"
+#include "dynamics/schemes.hpp"
 #include "io/export.hpp"
 #include "io/library.hpp"
 #include "io/snapshot.hpp"
@@ -35,6 +38,14 @@ std::string needs_of(const Problem& problem, int ranks) {
                    ? fmt::format("{:.3g} particle-steps", particles * *stepping.steps)
                    : fmt::format("{:.3g} particles times the steps that a pilot will choose,", particles);
     };
+    const auto pilot = [&](const char* stage, const Stepping& stepping) {
+        if (stepping.pilot == 0) return;
+        text += fmt::format("# work: a {} pilot of at most {} for each of its runs; {}\n", stage,
+                            counted(most_pilot_particles(problem, stepping), "particle"),
+                            stepping.pilot
+                                ? "they take about seven times the stage's steps or more"
+                                : "in all about a sixth of the stage's work, or a fraction of a second");
+    };
     if (problem.grid)
         text += fmt::format("# work: a grid of {} cells, and one with half as many along each axis\n",
                             problem.grid->box.cells());
@@ -42,7 +53,12 @@ std::string needs_of(const Problem& problem, int ranks) {
         text += fmt::format("# score table: up to {} times, {} on every rank\n",
                             most_score_slices(problem.grid->box), format_bytes(score_table_bytes(problem)));
     }
-    if (problem.forward) text += fmt::format("# work: {} forward\n", work(*problem.forward));
+    if (problem.forward) {
+        text += fmt::format("# work: {} forward, by {}\n", work(*problem.forward),
+                            scheme_of(problem.forward->scheme.method).name);
+        if (std::isfinite(weak_order(forward_plan(problem).family.dynamics).expected))
+            pilot("forward", *problem.forward);
+    }
     const auto training = [&](const char* stage, const Training& settings) {
         text += fmt::format("# work: {} of {} samples for [{}]\n", counted(settings.optimiser.steps, "step"),
                             settings.batch, stage);
@@ -60,16 +76,19 @@ std::string needs_of(const Problem& problem, int ranks) {
                             problem.score->kind == ScoreKind::exact
                                 ? ", each with a score of " + counted(problem.data.law.modes(), "mode")
                                 : "");
+        pilot("reverse", problem.reverse->stepping);
     }
     return text;
 }
 
 }  // namespace
 
-std::pair<Deck, Problem> load_problem(const Communicator& comm, const DeckArguments& arguments) {
+std::pair<Deck, Problem> load_problem(const Communicator& comm, const DeckArguments& arguments,
+                                      const Path& resumed) {
     std::pair<Deck, Problem> both;
     comm.together([&] {
         both.first = Deck::load(arguments.path, arguments.overrides);
+        if (!resumed.empty()) keep_settled_method(both.first, resumed);
         both.second = read_problem(both.first);
     });
     return both;

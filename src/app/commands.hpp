@@ -23,8 +23,9 @@ struct RunArguments {
     std::optional<double> walltime;  // seconds
 };
 
-/// Collective.
-std::pair<Deck, Problem> load_problem(const Communicator& comm, const DeckArguments& arguments);
+/// `resumed` is the resolved deck of a run that is to go on. Collective.
+std::pair<Deck, Problem> load_problem(const Communicator& comm, const DeckArguments& arguments,
+                                      const Path& resumed = {});
 
 // All ranks call these. Each returns the text for standard output, or throws.
 

@@ -10,12 +10,12 @@
 #include "app/arrays.hpp"
 #include "app/encoding.hpp"
 #include "app/ensemble_plan.hpp"
-#include "app/march.hpp"
 #include "app/notes.hpp"
 #include "core/errors.hpp"
 #include "core/stopwatch.hpp"
 #include "dynamics/flow.hpp"
 #include "dynamics/schemes.hpp"
+#include "ensemble/march.hpp"
 
 namespace driftback {
 namespace {
@@ -52,11 +52,13 @@ public:
                      settings_.times, problem_.seed, settings_.method, score.source};
         dynamics_.probes = settings_.probes * d_;
         comm_.together([&] { integrator_.emplace(dynamics_, Scalar::float64); });
-        march_.emplace(comm_, settings_.points, cursor.at("steps_taken"));
+        march_.emplace(comm_, settings_.points, marks_in(cursor.at("steps_taken")));
         seconds_ = cursor.at("seconds");
     }
 
-    Json cursor() const override { return {{"steps_taken", march_->marks()}, {"seconds", seconds_}}; }
+    Json cursor() const override {
+        return {{"steps_taken", json_of(march_->marks())}, {"seconds", seconds_}};
+    }
     bool done() const override { return done_; }
 
     void advance(State& state, double seconds, Progress& progress) override {

@@ -9,6 +9,7 @@
 #include "model/density.hpp"
 #include "model/draw.hpp"
 #include "parallel/gather.hpp"
+#include "step_control/step_family.hpp"
 
 namespace driftback {
 
@@ -60,16 +61,17 @@ std::vector<double> Encoding::step_errors(const Dynamics& dynamics, const Field&
     const IdRange ids = trial.at(flowing).owned();
     std::vector<double> errors;
     comm_.together([&] {
-        Integrator fine(dynamics, Scalar::float64, Coupling::fine);
+        const Dynamics halves = refined(dynamics);
+        Integrator fine(halves, Scalar::float64, Coupling::fine);
         const Particles particles = Particles::in(trial, flowing, dynamics);
         fine.start(particles, ids);
-        fine.run_through(particles, ids, 0, dynamics.steps(), "encode: a point");
+        fine.run_through(particles, ids, 0, halves.steps(), "encode: a point");
         if (ids.count > 0) errors = log_likelihood(trial.at(flowing), ids).values;
     });
     errors = comm_.concatenate(errors);
     const Points coarse = gather_rows(comm_, values, {0, count});
     for (Count i = 0; i < count; ++i)
-        errors[i] = (coarse[i][0] - errors[i]) / (1 - std::exp2(-weak_order(dynamics)));
+        errors[i] = (coarse[i][0] - errors[i]) / (1 - std::exp2(-weak_order(dynamics).expected));
     return errors;
 }
 

@@ -7,6 +7,7 @@
 #include "app/score_in_use.hpp"
 #include "core/streams.hpp"
 #include "deck/problem.hpp"
+#include "step_control/step_family.hpp"
 
 namespace driftback {
 
@@ -20,23 +21,18 @@ struct EnsemblePlan {
     std::string name;
     std::string position;  // its array in the State
     const Stepping& stepping;
-    Dynamics dynamics;                      // with only the first and the last time
+    StepFamily family;
     std::variant<Draw, std::string> start;  // fresh draws, or an array that it takes over
     std::vector<std::string> notes;
     /// At how many times, spaced like snapshots, a sample is kept for a later stage.
     int samples = 0;
-    std::function<std::vector<double>(int steps)> times;
+    /// Whether the steps follow all that the equation does in time.
+    bool follows_time = true;
 
     /// What earlier stages must leave for `complete`.
     std::vector<std::string> needs = {};
     /// Fills in the score and the start, where earlier stages give them. Collective.
     std::function<void(EnsemblePlan&, const Communicator&, const State&)> complete = {};
-
-    Dynamics with_steps(int steps) const {
-        Dynamics stepped = dynamics;
-        stepped.times = times(steps);
-        return stepped;
-    }
 };
 
 inline const char* const forward_position = "forward_position";

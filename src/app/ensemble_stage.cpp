@@ -1,5 +1,7 @@
 #include "app/ensemble_stage.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -16,6 +18,8 @@
 
 namespace driftback {
 namespace {
+
+constexpr int most_attempts = 4;
 
 class EnsembleStage final : public Stage {
 public:
@@ -46,31 +50,45 @@ public:
             set_start(state, *position);
             state.emplace(plan_.position, std::move(*position));
         }
-        pilot_.emplace(comm_, problem_, plan_);
+        pilot_.emplace(comm_, problem_, plan_, least_steps_);
     }
 
     void resume(const State& state, const Json& cursor) override {
         if (plan_.complete) plan_.complete(plan_, comm_, state);
+        seconds_ = cursor.value("seconds", 0.0);
+        least_steps_ = cursor.value("least_steps", 0);
+        attempts_ = cursor.value("attempts", 0);
         if (cursor.contains("pilot")) {
-            pilot_.emplace(comm_, problem_, plan_, cursor.at("pilot"));
+            // Format 1 holds the pilot of another method, which starts over.
+            stale_pilot_ = !cursor.contains("attempts");
+            pilot_.emplace(comm_, problem_, plan_, least_steps_, stale_pilot_ ? Json() : cursor.at("pilot"));
             return;
+        }
+        // A stage of format 1 goes on as it began, with no added steps and no compensated sums.
+        plain_ = cursor.value("plain", true);
+        if (plain_) {
+            plan_.family.time_structure = {};
+            plan_.family.dynamics.compensated.clear();
         }
         settle({cursor.value("steps", plan_.stepping.steps.value_or(0)),
                 cursor.value("step_errors",
                              Json{{"reason", "the run was resumed from a checkpoint that has no pilot"}})});
-        march_.emplace(comm_, problem_.particles, cursor.at("steps_taken"));
-        seconds_ = cursor.at("seconds");
+        march_.emplace(comm_, problem_.particles, marks_in(cursor.at("steps_taken")));
     }
 
     Json cursor() const override {
-        if (pilot_) return {{"pilot", pilot_->cursor()}};
-        return {{"steps", steps()},
-                {"step_errors", step_errors_},
-                {"steps_taken", march_->marks()},
-                {"seconds", seconds_}};
+        Json cursor = {{"seconds", seconds_}, {"least_steps", least_steps_}, {"attempts", attempts_}};
+        if (pilot_) cursor["pilot"] = pilot_->cursor();
+        if (pilot_) return cursor;
+        cursor.update({{"steps", nominal_steps()},
+                       {"plain", plain_},
+                       {"step_errors", step_errors_},
+                       {"steps_taken", json_of(march_->marks())}});
+        return cursor;
     }
 
     bool done() const override { return march_ && march_->slowest() == steps(); }
+    bool started_over() const override { return attempts_ > 0; }
 
     void advance(State& state, double seconds, Progress& progress) override {
         if (pilot_) return advance_pilot(state, seconds);
@@ -85,10 +103,10 @@ public:
             next != sample_steps_.end())
             goal = std::min(goal, *next);
         const Stopwatch watch;
-        if (const auto breakdown = march_->advance(*integrator_, particles(state), goal, seconds)) {
-            throw RunError(explain(problem_, plan_, steps(), *breakdown));
-        }
+        const std::optional<Breakdown> breakdown =
+            march_->advance(*integrator_, particles(state), goal, seconds);
         seconds_ += comm_.reduced(watch.seconds(), MPI_MAX);
+        if (breakdown) return start_over(state, *breakdown);
         comm_.together([&] { recorder_->extend_paths(state, *integrator_, from, march_->slowest()); });
         progress.report(march_->particle_steps(), total, "particle-steps");
     }
@@ -100,45 +118,74 @@ public:
         if (due == snapshot_steps_.end()) return {};
         return Snapshot{plan_.name,
                         static_cast<int>(due - snapshot_steps_.begin()),
-                        step,
-                        dynamics_.times[step],
+                        nominal_of(step),
+                        dynamics().times[step],
                         state.at(plan_.position),
                         exit_times(particles(state).exit_step)};
     }
 
     StageResult finish(State& state) override {
         record_if_due(state);
-        EnsembleEnd end{
-            particles(state), steps(), seconds_, step_errors_, recorder_->final_observables(state), {}};
+        EnsembleEnd end{particles(state),
+                        dynamics(),
+                        nominal_steps(),
+                        seconds_,
+                        step_errors_,
+                        recorder_->final_observables(state),
+                        {}};
         if (end.particles.exit_step != nullptr)
-            end.exits = Exits::tally(comm_, *end.particles.exit_step, steps(), step_length());
+            end.exits = Exits::tally(comm_, *end.particles.exit_step, dynamics().times);
         StageResult result{summary_of(comm_, problem_, plan_, end), recorder_->series(state, end.exits)};
         integrator_.reset();
         return result;
     }
 
 private:
-    int steps() const { return dynamics_.steps(); }
-    double step_length() const { return problem_.sde.t_end / steps(); }
+    const Dynamics& dynamics() const { return run_.dynamics; }
+    int steps() const { return dynamics().steps(); }
+    int nominal_of(int step) const {
+        return static_cast<int>(std::ranges::lower_bound(run_.nominal, step) - run_.nominal.begin());
+    }
+    int nominal_steps() const { return nominal_of(steps()); }
     bool in_step() const { return march_ && march_->slowest() == march_->fastest(); }
-    Particles particles(State& state) const { return Particles::in(state, plan_.position, dynamics_); }
+    Particles particles(State& state) const { return Particles::in(state, plan_.position, dynamics()); }
 
     std::optional<Snapshot::Extra> exit_times(const Field* exit_step) const {
         if (exit_step == nullptr) return std::nullopt;
         return {{"exit_time", *exit_step,
-                 [h = step_length()](double step) { return step == 0 ? NAN : exit_time_of(step, h); }}};
+                 [this](double step) { return step == 0 ? NAN : exit_time_of(step, dynamics().times); }}};
     }
 
     void settle(SettledSteps settled) {
-        dynamics_ = plan_.with_steps(settled.steps);
+        run_ = plan_.family.with_steps(settled.steps);
         step_errors_ = std::move(settled.errors);
-        snapshot_steps_ = spaced_steps(steps(), plan_.stepping.snapshots);
-        sample_steps_ = spaced_steps(steps(), std::min(plan_.samples, steps() + 1));
-        recorder_.emplace(comm_, problem_, plan_, dynamics_);
-        comm_.together([&] { integrator_.emplace(dynamics_, problem_.precision); });
+        snapshot_steps_ = spaced_steps(run_, plan_.stepping.snapshots);
+        sample_steps_ = spaced_steps(run_, std::min(plan_.samples, settled.steps + 1));
+        recorder_.emplace(comm_, problem_, plan_, run_);
+        comm_.together([&] { integrator_.emplace(dynamics(), problem_.precision); });
     }
 
-    /// A pilot may be larger than an ensemble that is taken over, and then uses each of its particles often.
+    /// Among all of the particles there may be one that the chosen steps are too long for, though none of the
+    /// pilot's was.
+    void start_over(State& state, const Breakdown& breakdown) {
+        if (plan_.stepping.steps || attempts_ == most_attempts || steps() > 200'000 ||
+            !std::holds_alternative<EnsemblePlan::Draw>(plan_.start))
+            throw RunError(explain(problem_, plan_, dynamics().times, breakdown));
+        least_steps_ = std::min(most_steps, (attempts_ == 0 ? 2 : 4) * nominal_steps());
+        ++attempts_;
+        say(fmt::format("{}: a particle diverged with {} steps, so the stage starts over with more",
+                        plan_.name, nominal_steps()));
+        march_.reset();
+        recorded_ = -1;
+        std::erase_if(state, [&](const auto& entry) {
+            const std::string& array = entry.first;
+            return array != plan_.position &&
+                   (array.starts_with(plan_.name + "_") || array.starts_with(plan_.position) ||
+                    array.starts_with(sample_prefix(plan_.name)));
+        });
+        pilot_.emplace(comm_, problem_, plan_, least_steps_);
+    }
+
     void set_start(const State& state, Field& position) const {
         const int d = problem_.dimension();
         if (const auto* start = std::get_if<EnsemblePlan::Draw>(&plan_.start)) {
@@ -151,16 +198,21 @@ private:
                            });
             });
         }
-        const Points first = gather_rows(comm_, state.at(plan_.position), {0, position.total()});
-        for (Count id = 0; id < position.total(); id += first.size()) position.set_points(id, first);
+        position.set_points(0, gather_rows(comm_, state.at(plan_.position), {0, position.total()}));
     }
 
     void advance_pilot(State& state, double seconds) {
+        if (std::exchange(stale_pilot_, false))
+            std::erase_if(state, [](const auto& entry) { return entry.first.starts_with("pilot_"); });
+        const Stopwatch watch;
         const auto settled =
             pilot_->advance(state, [&](Field& position) { set_start(state, position); }, seconds);
+        seconds_ += comm_.reduced(watch.seconds(), MPI_MAX);
         if (!settled) return;
-        pilot_.reset();
+        // A stop may come while these are made, and the pilot then gives its result again.
+        if (attempts_ > 0) set_start(state, state.at(plan_.position));
         settle(*settled);
+        pilot_.reset();
         comm_.together([&] { integrator_->start(particles(state), comm_.owned(problem_.particles)); });
         recorder_->begin_paths(state);
         march_.emplace(comm_, problem_.particles);
@@ -172,8 +224,8 @@ private:
         if (std::ranges::binary_search(recorder_->steps(), step))
             recorder_->record(state, *integrator_, step);
         if (std::ranges::binary_search(sample_steps_, step))
-            keep_sample(comm_, state, sample_prefix(plan_.name) + std::to_string(step), particles(state),
-                        plan_.samples);
+            keep_sample(comm_, state, sample_prefix(plan_.name) + std::to_string(nominal_of(step)),
+                        particles(state), plan_.samples);
         recorded_ = step;
     }
 
@@ -181,7 +233,7 @@ private:
     const Problem& problem_;
     EnsemblePlan plan_;
     std::optional<StagePilot> pilot_;  // until the steps are settled; the rest comes after
-    Dynamics dynamics_;
+    StepFamily::Member run_;
     Json step_errors_;
     std::vector<int> snapshot_steps_;
     std::vector<int> sample_steps_;
@@ -190,6 +242,10 @@ private:
     std::optional<March> march_;
     int recorded_ = -1;
     double seconds_ = 0;
+    int attempts_ = 0;     // that a particle's divergence ended
+    int least_steps_ = 0;  // after those
+    bool plain_ = false;
+    bool stale_pilot_ = false;
 };
 
 }  // namespace

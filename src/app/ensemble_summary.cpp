@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/step_errors.hpp"
 #include "dynamics/schemes.hpp"
 #include "io/text.hpp"
 #include "measure/moments.hpp"
@@ -14,28 +15,13 @@ Json withheld(const std::string& reason) {
     return json_of(Estimate::withheld(reason));
 }
 
-Estimate with_step_error(Estimate estimate, const Json& errors, const char* group, std::size_t index,
-                         double scale = 1) {
-    if (errors.contains(group) && errors[group][index].is_number())
-        estimate.step_error = scale * errors[group][index].get<double>();
-    return estimate;
-}
-
-Json step_error(const Json& errors, const char* group) {
-    if (!errors.contains(group)) return withheld(errors["reason"]);
-    const Json& entry = errors[group];
-    const bool known = entry.is_number() || (entry.is_array() && std::ranges::count(entry, Json()) == 0);
-    return known ? entry : withheld("too few of the pilot's particles survive, or they overflow");
-}
-
-void add_exits(const ExitSummary& exits, const Json& errors, Json& summary) {
+void add_exits(const ExitSummary& exits, Json& summary) {
     summary["survivors"] = exits.survivors;
-    summary["survival"] = json_of(with_step_error(exits.survival, errors, "exits", 0));
-    summary["exit_time"] = json_of(with_step_error(exits.exit_time, errors, "exits", 1));
+    summary["survival"] = json_of(exits.survival);
+    summary["exit_time"] = json_of(exits.exit_time);
     summary["exit_time"]["not_left"] = exits.survivors;
-    summary["exit_time"]["lower_bound"] = json_of(with_step_error(exits.time_inside, errors, "exits", 1));
-    summary["escape_rate"] =
-        json_of(with_step_error(exits.escape_rate, errors, "exits", 2, exits.escape_rate.value));
+    summary["exit_time"]["lower_bound"] = json_of(exits.time_inside);
+    summary["escape_rate"] = json_of(exits.escape_rate);
     if (exits.rate_bound) summary["escape_rate"]["upper_bound"] = *exits.rate_bound;
 }
 
@@ -68,27 +54,22 @@ Json summary_of(const Communicator& comm, const Problem& problem, const Ensemble
     const Count count = end.exits ? end.exits->inside().back() : problem.particles;
     Json summary = {{"particles", problem.particles},
                     {"steps", end.steps},
-                    {"method", scheme_of(plan.stepping.method).name},
+                    {"added_steps", end.dynamics.steps() - end.steps},
+                    {"method", scheme_of(end.dynamics.method).name},
                     {"seconds", end.seconds}};
-    if (plan.dynamics.backward()) {
+    if (end.dynamics.backward()) {
         summary["sampler"] = problem.reverse->sampler;
-        summary["score_evaluations"] = drift_evaluations(plan.with_steps(end.steps));
-        if (plan.dynamics.chain) summary["method"] = problem.reverse->sampler;
+        summary["score_evaluations"] = drift_evaluations(end.dynamics);
+        if (end.dynamics.chain) summary["method"] = problem.reverse->sampler;
     }
     const std::vector<std::string> heavy = add_moments(comm, problem, end.particles, count, summary);
-    summary["mean_step_error"] = step_error(errors, "mean");
-    summary["std_step_error"] = step_error(errors, "std");
-    summary["path_step_error"] = step_error(errors, "path");
-    if (problem.standardised())
-        summary["standardized_path_step_error"] = step_error(errors, "standardised_path");
-    summary["pilot_particles"] = errors.value("particles", 0);
     summary["observables"] = Json::object();
     for (std::size_t k = 0; k < end.observables.size(); ++k) {
         summary["observables"][plan.stepping.observables.names[k]] =
-            count < 2 ? summary["mean_stderr"]
-                      : json_of(with_step_error(end.observables[k], errors, "observables", k));
+            count < 2 ? summary["mean_stderr"] : json_of(end.observables[k]);
     }
-    if (end.exits) add_exits(summarise(*end.exits), errors, summary);
+    if (end.exits) add_exits(summarise(*end.exits), summary);
+    add_step_errors(problem, plan, errors, summary);
     summary["digest"] = digest_of(comm, *end.particles.position);
     summary["notes"] = plan.notes;
     if (!heavy.empty()) {

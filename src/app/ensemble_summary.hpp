@@ -5,16 +5,17 @@
 #include "app/ensemble_plan.hpp"
 #include "app/json.hpp"
 #include "dynamics/integrator.hpp"
-#include "measure/exits.hpp"
+#include "ensemble/exits.hpp"
 
 namespace driftback {
 
 /// What an ensemble's stage knows at its end.
 struct EnsembleEnd {
     Particles particles;
-    int steps;
+    const Dynamics& dynamics;
+    int steps;  // nominal
     double seconds;
-    Json step_errors;  // see SettledSteps
+    Json step_errors;  // see step_errors_of
     std::vector<Estimate> observables;
     std::optional<Exits> exits;
 };

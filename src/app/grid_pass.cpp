@@ -9,8 +9,8 @@
 #include "grid/deposit.hpp"
 #include "grid/long_time.hpp"
 #include "grid/point_formulas.hpp"
-#include "grid/turning_times.hpp"
 #include "measure/moments.hpp"
+#include "model/time_structure.hpp"
 
 namespace driftback {
 namespace {
@@ -41,7 +41,7 @@ GridPass::GridPass(const Communicator& comm, const Problem& problem, const Grid&
       observed_(settings_.observables.names.size()),
       edges_(grid.dimension()) {
     if (settings_.steps) fixed_steps_ = static_cast<int>(ceil_div(*settings_.steps, coarseness));
-    turns_ = turning_times(coefficients_of(problem.sde), problem.sde.t_end, problem.data.law.mean());
+    turns_ = TimeStructure::of(coefficients_of(problem.sde), problem.sde.t_end, problem.data.law).stops();
     if (!backward) return;
     for (double& time : turns_) time = problem.sde.t_end - time;
     std::ranges::reverse(turns_);
@@ -119,7 +119,7 @@ void GridPass::take_density(double mass) {
 }
 
 double GridPass::step(double stop, std::optional<double> most_change) {
-    const double margin = 1e-9 * problem_.sde.t_end;
+    const double margin = 1e-13 * problem_.sde.t_end;
     if (const auto turn = std::ranges::upper_bound(turns_, t_ + margin);
         turn != turns_.end() && *turn < stop - margin)
         stop = *turn;

@@ -57,6 +57,18 @@ Json json_of(const Points& rows) {
     return list;
 }
 
+Json json_of(const March::Marks& marks) {
+    Json list = Json::array();
+    for (const auto [first, step] : marks) list.push_back({first, step});
+    return list;
+}
+
+March::Marks marks_in(const Json& list) {
+    March::Marks marks;
+    for (const Json& mark : list) marks.push_back({mark.at(0), mark.at(1)});
+    return marks;
+}
+
 bool is_withheld(const Json& entry) {
     return entry.is_object() && entry.contains("reason");
 }

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "core/points.hpp"
+#include "ensemble/march.hpp"
 #include "measure/estimate.hpp"
 
 namespace driftback {
@@ -17,6 +18,10 @@ Json json_of(const Distance& distance);
 /// A list or a list of rows, or {"value": null, "reason"} if any entry is not finite.
 Json json_of(const std::vector<double>& values);
 Json json_of(const Points& rows);
+
+/// For a cursor, and back.
+Json json_of(const March::Marks& marks);
+March::Marks marks_in(const Json& list);
 
 /// That is all that an error bar has, and a large matrix of them is then short in the summary.
 double to_three_digits(double error);

@@ -29,6 +29,12 @@ std::string with_error(double value, double error) {
     return fmt::format("{:.{}g} ± {:.2g}", value, std::min(digits, 15), error);
 }
 
+Row with_errors(double value, double error, double step_error) {
+    if (step_error <= std::max(3 * error, 1e-9 * std::abs(value)))
+        return {with_error(value, error), fmt::format("{:.2g}", step_error)};
+    return {with_error(value, std::hypot(error, step_error)), fmt::format("{:.2g} (leads)", step_error)};
+}
+
 std::string paragraph(std::string text) {
     constexpr std::size_t width = 100;
     for (std::size_t start = 0; text.size() - start > width;) {
@@ -52,7 +58,8 @@ std::string estimate_table(const std::string& title,
             rows.push_back({label, with_error(entry["value"], entry["stderr"])});
             if (!entry.contains("step_error")) continue;
             rows.front().resize(3, "step error");
-            rows.back().push_back(fmt::format("{:.2g}", entry["step_error"].get<double>()));
+            const Row cells = with_errors(entry["value"], entry["stderr"], entry["step_error"]);
+            rows.back() = {label, cells[0], cells[1]};
         }
     }
     return (rows.size() > 1 ? table(rows) : "") + withheld;

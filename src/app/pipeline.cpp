@@ -135,7 +135,8 @@ private:
     void write_snapshot_if_due(const Stage& stage) {
         const AnySnapshot due = stage.snapshot(state_);
         if (const auto* particles = std::get_if<Snapshot>(&due);
-            particles != nullptr && is_new(folder_.numbered(particles->stage, particles->index))) {
+            particles != nullptr &&
+            (is_new(folder_.numbered(particles->stage, particles->index)) || stage.started_over())) {
             // Not every stage has `particles` of them.
             const Count total = particles->position.total();
             write_snapshot(comm_, folder_.numbered(particles->stage, particles->index), run_, *particles,

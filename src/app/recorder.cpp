@@ -37,21 +37,27 @@ std::vector<int> spaced_steps(int steps, int count) {
     return result;
 }
 
+std::vector<int> spaced_steps(const StepFamily::Member& run, int count) {
+    std::vector<int> steps = spaced_steps(static_cast<int>(run.nominal.size()) - 1, count);
+    for (int& step : steps) step = run.nominal[step];
+    return steps;
+}
+
 Recorder::Recorder(const Communicator& comm, const Problem& problem, const EnsemblePlan& plan,
-                   const Dynamics& dynamics)
+                   const StepFamily::Member& run)
     : comm_(comm),
       problem_(problem),
       plan_(plan),
-      dynamics_(dynamics),
-      d_(dynamics.dimension()),
-      observables_(static_cast<int>(dynamics.observables.names.size())),
+      dynamics_(run.dynamics),
+      d_(dynamics_.dimension()),
+      observables_(static_cast<int>(dynamics_.observables.names.size())),
       few_(plan.name + "_first") {
-    const int steps = dynamics.steps();
+    const int steps = static_cast<int>(run.nominal.size()) - 1;
     steps_ = spaced_steps(
-        steps, plan.stepping.records.value_or(std::min(steps, std::clamp(steps / 500, 1, 10) * 10) + 1));
-    const Count fine = std::min({Count{steps} + 1, most_fine_times,
+        run, plan.stepping.records.value_or(std::min(steps, std::clamp(steps / 500, 1, 10) * 10) + 1));
+    const Count fine = std::min({Count{dynamics_.steps()} + 1, most_fine_times,
                                  most_path_numbers / std::max<Count>(1, plan.stepping.paths * d_)});
-    fine_steps_ = spaced_steps(steps, static_cast<int>(fine));
+    fine_steps_ = spaced_steps(dynamics_.steps(), static_cast<int>(fine));
 }
 
 void Recorder::begin_paths(State& state) const {

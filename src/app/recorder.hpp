@@ -5,13 +5,16 @@
 
 #include "app/ensemble_plan.hpp"
 #include "dynamics/integrator.hpp"
+#include "ensemble/exits.hpp"
 #include "io/labelled.hpp"
-#include "measure/exits.hpp"
 
 namespace driftback {
 
 /// So many of the steps 0, …, `steps`, evenly spaced. The last is among them, and from two up the first.
 std::vector<int> spaced_steps(int steps, int count);
+
+/// The places among a run's times of so many of its nominal steps, spaced in the same way.
+std::vector<int> spaced_steps(const StepFamily::Member& run, int count);
 
 /// Keeps an ensemble's moments and observables over time, and its first paths, in arrays of the State. Every
 /// call is collective.
@@ -19,7 +22,7 @@ class Recorder {
 public:
     /// All must outlive it.
     Recorder(const Communicator& comm, const Problem& problem, const EnsemblePlan& plan,
-             const Dynamics& dynamics);
+             const StepFamily::Member& run);
 
     const std::vector<int>& steps() const { return steps_; }
 

@@ -29,35 +29,49 @@ constexpr std::array<Metric, 6> metrics = {{{"w2", "W2"},
                                             {"kl_pq", "KL(data|generated)"},
                                             {"kl_qp", "KL(generated|data)"}}};
 
-std::string step_error(const Json& stage, const char* key, std::size_t c) {
-    return stage.contains(key) && stage[key].is_array() ? fmt::format("{:.2g}", stage[key][c].get<double>())
-                                                        : "";
+/// The cells of a moment and of its other error.
+Row moment_cells(const Json& stage, const char* key, std::size_t c, double value, double error) {
+    if (!stage.contains(key) || !stage[key].is_array()) return {with_error(value, error), ""};
+    return with_errors(value, error, stage[key][c]);
 }
 
 std::string moments_table(const Json& summary, const std::string& stage) {
     const Json& data = summary["data"];
     const Json& last = summary[stage];
     const std::size_t d = data["dimension"];
-    for (const char* key : {"mean", "mean_stderr", "covariance", "covariance_stderr"}) {
-        if (is_withheld(last[key]) || is_withheld(data["std"])) return "";
+    if (is_withheld(data["std"])) return "";
+    std::string withheld;
+    for (const auto& [key, label] : {std::pair{"mean", "The mean"}, {"covariance", "The covariance"}}) {
+        const bool stepped = is_withheld(last[key]) &&
+                             last[key]["reason"].get<std::string>().find("steps") != std::string::npos;
+        if (stepped)
+            withheld +=
+                paragraph(fmt::format("{} is withheld: {}.", label, last[key]["reason"].get<std::string>()));
     }
+    const bool means = !is_withheld(last["mean_stderr"]) && !is_withheld(last["mean"]);
+    const bool spreads = !is_withheld(last["covariance_stderr"]) && !is_withheld(last["covariance"]);
+    if (!means && !spreads) return withheld;
     const std::string label = stage == "forward" ? "at T" : "generated";
     std::vector<Row> rows = {
         {"", "mean of data", "mean " + label, "step error", "std of data", "std " + label, "step error"}};
     for (std::size_t c = 0; c < std::min<std::size_t>(d, d <= 8 ? 8 : 4); ++c) {
-        const double deviation = std::sqrt(last["covariance"][c][c].get<double>());
-        const double error =
-            deviation > 0 ? last["covariance_stderr"][c][c].get<double>() / (2 * deviation) : 0;
-        const double spread = data["std"][c];
-        const double mean = data["mean"][c];
+        Row mean = {"withheld", ""};
+        Row spread = mean;
+        if (means) mean = moment_cells(last, "mean_step_error", c, last["mean"][c], last["mean_stderr"][c]);
+        if (spreads) {
+            const double deviation = std::sqrt(last["covariance"][c][c].get<double>());
+            const double error =
+                deviation > 0 ? last["covariance_stderr"][c][c].get<double>() / (2 * deviation) : 0;
+            spread = moment_cells(last, "std_step_error", c, deviation, error);
+        }
+        const double data_spread = data["std"][c];
+        const double data_mean = data["mean"][c];
         rows.push_back({listed({data["names"][c]}),
-                        fmt::format("{:.6g}", std::abs(mean) > 1e-9 * spread ? mean : 0),
-                        with_error(last["mean"][c], last["mean_stderr"][c]),
-                        step_error(last, "mean_step_error", c), fmt::format("{:.6g}", spread),
-                        with_error(deviation, error), step_error(last, "std_step_error", c)});
+                        fmt::format("{:.6g}", std::abs(data_mean) > 1e-9 * data_spread ? data_mean : 0),
+                        mean[0], mean[1], fmt::format("{:.6g}", data_spread), spread[0], spread[1]});
     }
     if (d > 8) rows.push_back({fmt::format("{} more", d - 4)});
-    return table(rows);
+    return table(rows) + withheld;
 }
 
 /// A stage's observables, and what it knows of exits.
@@ -91,11 +105,19 @@ std::string linear_model(const Json& sde) {
                                                 sde[key]["reason"].get<std::string>()));
         if (sde[key].size() > 6) return "";
         std::vector<Row> rows;
+        // Rounding is told from an entry on the scales of the stationary law, so in any units.
+        const auto size = [&](std::size_t c) {
+            return std::sqrt(sde["stationary_covariance"][c][c].get<double>());
+        };
+        const double power = std::string_view(key) == "reverse_matrix" ? 1 : -1;
         for (const std::vector<double> entries : sde[key]) {
-            const double largest = std::max(std::ranges::max(entries), -std::ranges::min(entries));
-            rows.push_back({rows.empty() ? label : ""});
+            std::vector<double> scaled;
             for (const double entry : entries)
-                rows.back().push_back(fmt::format("{:.6g}", std::abs(entry) > 1e-12 * largest ? entry : 0));
+                scaled.push_back(entry == 0 ? 0 : std::abs(entry) * std::pow(size(scaled.size()), power));
+            rows.push_back({rows.empty() ? label : ""});
+            for (std::size_t c = 0; c < entries.size(); ++c)
+                rows.back().push_back(
+                    fmt::format("{:.6g}", scaled[c] > 1e-12 * std::ranges::max(scaled) ? entries[c] : 0));
         }
         text += table(rows);
     }
@@ -176,7 +198,12 @@ std::string measures(const Json& measure) {
 std::string report_of(const Json& summary) {
     const std::string last =
         summary.contains("reverse") ? "reverse" : (summary.contains("wgan") ? "wgan" : "forward");
-    std::string text = "\n" + (summary.contains(last) ? moments_table(summary, last) : "");
+    std::string text = "\n";
+    for (const char* stage : {"reverse", "forward"}) {
+        if (summary.contains(stage) && summary[stage].contains("step_finding"))
+            text += paragraph(summary[stage]["step_finding"]) + "\n";
+    }
+    if (summary.contains(last)) text += moments_table(summary, last);
     for (const char* stage : {"forward", "reverse"}) {
         if (summary.contains(stage)) text += estimates(stage, summary[stage]);
     }

@@ -6,12 +6,15 @@
 #include <fstream>
 #include <limits>
 
+#include "app/audit.hpp"
 #include "app/grid_score.hpp"
 #include "app/progress.hpp"
 #include "core/backend.hpp"
 #include "io/snapshot.hpp"
 #include "io/text.hpp"
+#include "learn/path_tasks.hpp"
 #include "measure/wasserstein.hpp"
+#include "step_control/step_search.hpp"
 
 namespace driftback {
 namespace {
@@ -70,6 +73,37 @@ double learning_bytes(const Problem& problem, int ranks) {
            100 * parameters + std::min(1e9, 8 * parameters * learning.training.batch / micro_batch);
 }
 
+/// The paths that [cnp] learns from, and those that stand for p_t in [bound].
+double path_bytes(const Problem& problem) {
+    const double d = problem.dimension();
+    double numbers = 0;
+    if (problem.cnp && std::holds_alternative<PathObservation>(problem.cnp->tasks))
+        numbers = 1.125 * path_times * d * static_cast<double>(path_count(problem.dimension()));
+    if (problem.bound && problem.bound->why_not.empty() &&
+        Noising::needs_paths(problem.sde, problem.linear)) {
+        const double times = problem.bound->times + problem.reverse->stepping.snapshots;
+        numbers = std::max(numbers,
+                           d * (times * static_cast<double>(problem.bound->samples) + 3.0 * reference_paths));
+    }
+    return 8 * numbers;
+}
+
+/// Every rank holds the ends of a pilot's two runs. The formulas of Platen's scheme grow with the pairs of
+/// Brownian motions of which one moves the other's noise, and a pilot holds them twice.
+double stepping_bytes(const Problem& problem, const Stepping& stepping) {
+    const double width = problem.dimension() + static_cast<double>(stepping.observables.names.size());
+    const double ends =
+        stepping.pilot == 0
+            ? 0
+            : 8 * static_cast<double>(most_pilot_particles(problem, stepping)) * (5 * width + 6);
+    const Method method = stepping.scheme.method;
+    if (method != Method::weak2 && method != Method::splitting && method != Method::implicit) return ends;
+    double pairs = 0;
+    for (const std::vector<int>& moved : columns_moved(problem.sde))
+        pairs += static_cast<double>(moved.size());
+    return ends + 6000 * pairs;
+}
+
 double measure_bytes(const Problem& problem) {
     if (!problem.measure) return 0;
     const double numbers = static_cast<double>(problem.particles) * problem.dimension();
@@ -96,10 +130,13 @@ double ensemble_bytes(const Problem& problem) {
                                        static_cast<double>(problem.dimension() * size_of(problem.precision))
                                  : 0;
     if (!problem.forward && !problem.reverse) return encoded + generated;
-    std::size_t gathered = problem.forward ? problem.forward->observables.accumulators.size() : 0;
+    std::size_t gathered = problem.forward ? problem.forward->observables.accumulators.size() +
+                                                 problem.forward->compensated.size()
+                                           : 0;
     if (const auto& reverse = problem.reverse) {
         const int kept = reverse->chain && reverse->chain->remembers() ? problem.dimension() : 0;
-        gathered = std::max(gathered, reverse->stepping.observables.accumulators.size() + kept);
+        gathered = std::max(gathered, reverse->stepping.observables.accumulators.size() +
+                                          reverse->stepping.compensated.size() + kept);
     }
     const std::size_t numbers =
         problem.dimension() + gathered + problem.sde.nonnegative.size() + (problem.domain.absorbs() ? 2 : 0);
@@ -107,14 +144,23 @@ double ensemble_bytes(const Problem& problem) {
            static_cast<double>(problem.particles) * static_cast<double>(numbers * size_of(problem.precision));
 }
 
+Count most_pilot_particles(const Problem& problem, const Stepping& stepping) {
+    const int quantities = 2 * problem.dimension() + static_cast<int>(stepping.observables.names.size()) + 2;
+    return std::min(stepping.pilot.value_or(problem.particles), largest_pilot(problem.particles, quantities));
+}
+
 MemoryNeed memory_per_rank(const Problem& problem, int ranks, int threads) {
     const double share = static_cast<double>(owned_ids(problem.particles, 0, ranks).count) /
                          static_cast<double>(problem.particles);
     const double matrix = 8.0 * problem.dimension() * problem.dimension();
     const double libraries = 7e7;
-    return {ensemble_bytes(problem) * share, libraries + 5 * bytes_of(problem.data.law) +
-                                                 (16 + 3 * threads) * matrix + measure_bytes(problem) +
-                                                 grid_bytes(problem, ranks) + learning_bytes(problem, ranks)};
+    const double stepping =
+        std::max(problem.forward ? stepping_bytes(problem, *problem.forward) : 0,
+                 problem.reverse ? stepping_bytes(problem, problem.reverse->stepping) : 0);
+    return {ensemble_bytes(problem) * share,
+            libraries + 5 * bytes_of(problem.data.law) + (16 + 3 * threads) * matrix +
+                std::max(stepping, measure_bytes(problem)) + path_bytes(problem) +
+                grid_bytes(problem, ranks) + learning_bytes(problem, ranks)};
 }
 
 DiskNeed disk_need(const Problem& problem) {

@@ -17,6 +17,9 @@ struct MemoryNeed {
     double ensemble;
     double other;
 };
+/// In any one run of a stage's pilot.
+Count most_pilot_particles(const Problem& problem, const Stepping& stepping);
+
 MemoryNeed memory_per_rank(const Problem& problem, int ranks, int threads);
 
 struct DiskNeed {

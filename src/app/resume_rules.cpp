@@ -54,6 +54,13 @@ void require_same_problem(const Deck& deck, const std::string& earlier, const Pa
                     source.string(), changes));
 }
 
+void keep_settled_method(Deck& deck, const Path& earlier) {
+    if (!deck.has("forward") || !std::filesystem::exists(earlier)) return;
+    const Deck before = Deck::load(earlier);
+    if (before.has("forward.method") && before.text("forward.method") == "euler")
+        deck.settle("forward.method", before.value("forward.method"));
+}
+
 void require_same_problem(const Deck& deck, const RunFolder& folder) {
     if (!std::filesystem::exists(folder.deck())) return;
     std::ostringstream text;

@@ -61,13 +61,14 @@ bool open_folder(RunFolder& folder, Reuse reuse, const Deck& deck, const Problem
 
 std::string run_command(const RunArguments& arguments, const Stopwatch& job) {
     const Communicator comm = Communicator::world();
-    const auto [deck, problem] = load_problem(comm, arguments.deck);
-    check_launch(comm, problem);
-    require_memory(comm, deck, problem);
-
     RunFolder folder(arguments.out.empty()
                          ? RunFolder::default_path(arguments.deck.path, arguments.deck.overrides)
                          : Path(arguments.out));
+    const auto [deck, problem] =
+        load_problem(comm, arguments.deck, arguments.reuse == Reuse::resume ? folder.deck() : Path());
+    check_launch(comm, problem);
+    require_memory(comm, deck, problem);
+
     Checkpoints checkpoints(comm, folder, problem, job, arguments.walltime);
     bool finished = false;
     comm.on_root([&] { finished = open_folder(folder, arguments.reuse, deck, problem); });

@@ -51,6 +51,8 @@ public:
     virtual Json cursor() const = 0;
 
     virtual bool done() const = 0;
+    /// Whether it has gone back to its start, so that the snapshots that are there may be of another attempt.
+    virtual bool started_over() const { return false; }
     /// Works for about `seconds`, or until the next snapshot or a request to stop.
     virtual void advance(State& state, double seconds, Progress& progress) = 0;
     /// The snapshot that is due where the stage now stands, if any.

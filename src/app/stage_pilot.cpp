@@ -7,197 +7,131 @@
 #include <numeric>
 
 #include "app/breakdown.hpp"
+#include "app/step_errors.hpp"
 #include "core/errors.hpp"
-#include "dynamics/schemes.hpp"
-#include "parallel/gather.hpp"
+#include "io/text.hpp"
 
 namespace driftback {
 namespace {
 
-Json or_null(double error) {
-    return std::isfinite(error) ? Json(to_three_digits(error)) : Json();
+PilotTask task_of(const Problem& problem, const EnsemblePlan& plan, int least) {
+    const Stepping& stepping = plan.stepping;
+    const int multiple =
+        std::lcm(std::max(1, stepping.snapshots - 1), std::max(1, stepping.records.value_or(11) - 1));
+    const StepGoal goal{problem.particles,           stepping.steps, stepping.tolerance, stepping.pilot,
+                        std::min(multiple, 100'000), least};
+    const bool listed =
+        plan.family.dynamics.backward() && problem.reverse->timetable.spacing == Spacing::listed;
+    const Typical typical(problem.sde, problem.domain, problem.data.law);
+    return {plan.family, goal, typical, problem.data.units, problem.precision, stepping.scheme.least_steps,
+            !listed};
 }
 
-/// The pilot's own noise is counted in, so an error that it cannot resolve is not understated.
-Json magnitudes(const std::vector<Bias>& biases) {
-    Json list = Json::array();
-    for (const Bias& bias : biases) list.push_back(or_null(std::hypot(bias.value, bias.error)));
-    return list;
+/// JSON writes null for what is not finite.
+std::vector<double> numbers_in(const Json& list) {
+    std::vector<double> numbers;
+    for (const Json& entry : list) numbers.push_back(entry.is_number() ? entry.get<double>() : NAN);
+    return numbers;
 }
 
-Json errors_of(const PilotResult& pilot) {
-    Json exits = magnitudes(pilot.exits);
-    exits.push_back(or_null(pilot.relative_rate_error));
-    return {{"particles", pilot.particles},
-            {"mean", magnitudes(pilot.mean)},
-            {"std", magnitudes(pilot.deviation)},
-            {"observables", magnitudes(pilot.observables)},
-            {"exits", exits},
-            {"path", or_null(pilot.path_error)},
-            {"standardised_path", or_null(pilot.standardised_path_error)},
-            {"notes", Json::array()}};
-}
-
-PilotResult no_errors(const Dynamics& dynamics) {
-    const std::vector<Bias> zeros(dynamics.dimension());
-    return {0, zeros, zeros, std::vector<Bias>(dynamics.observables.names.size())};
-}
-
-/// The largest clear error of a mean or a standard deviation, as a share of that component's spread.
-double gross_error(const Problem& problem, const EnsemblePlan& plan, const PilotResult& pilot) {
-    const std::vector<double> data = problem.data.law.variance();
-    double worst = 0;
-    for (std::size_t c = 0; c < pilot.mean.size(); ++c) {
-        if (plan.dynamics.backward() && data[c] == 0)
-            continue;  // a point's spread cannot be missed by a share
-        const double spread = std::max(pilot.deviation[c].size, 1e-2 * pilot.mean[c].size);
-        for (const Bias& bias : {pilot.mean[c], pilot.deviation[c]}) {
-            if (std::abs(bias.value) > 3.5 * bias.error && spread > 0)
-                worst = std::max(worst, std::abs(bias.value) / spread);
-        }
+PilotCursor pilot_cursor_in(const Json& json) {
+    if (json.is_null()) return {};
+    const Json& barrier = json.at("barrier");
+    PilotCursor cursor{{},
+                       {barrier.at(0), barrier.at(1), barrier.at(2), barrier.at(3)},
+                       json.at("spent"),
+                       json.at("particle_steps"),
+                       json.at("run"),
+                       {}};
+    cursor.marks = marks_in(json.at("steps_taken"));
+    for (const Json& entry : json.at("levels")) {
+        PilotLevel level{entry.at("steps"), entry.at("halvings"), entry.at("particles"), entry.at("taken"),
+                         entry.at("diverged")};
+        level.difference = numbers_in(entry.at("difference"));
+        level.error = numbers_in(entry.at("error"));
+        level.value = numbers_in(entry.at("value"));
+        level.spread = numbers_in(entry.at("spread"));
+        cursor.levels.push_back(level);
     }
-    return worst;
+    return cursor;
 }
-
-const std::array<std::string, 2> pilot_arrays = {"pilot_coarse", "pilot_fine"};
 
 }  // namespace
 
-StagePilot::StagePilot(const Communicator& comm, const Problem& problem, const EnsemblePlan& plan,
+StagePilot::StagePilot(const Communicator& comm, const Problem& problem, const EnsemblePlan& plan, int least,
                        const Json& cursor)
-    : comm_(comm), problem_(problem), plan_(plan) {
-    const Stepping& stepping = plan.stepping;
-    // Each rank holds all of a pilot's end points.
-    const Count most =
-        std::min<Count>(1 << 20, (1 << 22) / (problem.dimension() + std::ssize(stepping.observables.names)));
-    const Count least = std::clamp<Count>(
-        stepping.pilot.value_or(std::clamp<Count>(problem.particles / 64, 512, 1 << 17)), 64, most);
-    const Count wanted = std::max<Count>(problem.particles / 8, stepping.tolerance ? 1 << 16 : 1 << 12);
-    const int multiple =
-        std::lcm(std::max(1, stepping.snapshots - 1), std::max(1, stepping.records.value_or(11) - 1));
-    goal_ = {stepping.tolerance, problem.particles, std::clamp(wanted, least, most),
-             std::min(multiple, 100'000), weak_order(plan.dynamics)};
-    const bool smooth = problem.domain.axes.empty() && problem.sde.nonnegative.empty();
-    const auto first_steps = [&] {
-        return std::max(stepping.tolerance && smooth ? 10 : 100,
-                        steps_to_follow(problem.sde, problem.data.law.mean(), 0.02));
-    };
-    search_ = {stepping.steps ? *stepping.steps : goal_.rounded(first_steps()), least};
-    if (cursor.is_null()) return;
-    const Json& search = cursor.at("search");
-    search_ = {search.at(0), search.at(1), search.at(2), search.at(3), search.at(4), search.at(5)};
-    run_ = cursor.at("run");
-    if (!cursor.at("steps_taken").is_null()) march_.emplace(comm, search_.size, cursor.at("steps_taken"));
-}
+    : problem_(problem),
+      plan_(plan),
+      has_error_(std::isfinite(weak_order(plan.family.dynamics).expected)),
+      pilot_(comm, task_of(problem, plan, least), pilot_cursor_in(cursor)) {}
 
 Json StagePilot::cursor() const {
-    return {{"search",
-             {search_.steps, search_.size, search_.promised, search_.last_noise, search_.doublings,
-              search_.last_loose}},
-            {"run", run_},
-            {"steps_taken", march_ ? march_->marks() : Json()}};
+    const PilotCursor cursor = pilot_.cursor();
+    Json levels = Json::array();
+    for (const PilotLevel& level : cursor.levels) {
+        levels.push_back({{"steps", level.steps},
+                          {"halvings", level.halvings},
+                          {"particles", level.particles},
+                          {"taken", level.taken},
+                          {"diverged", level.diverged},
+                          {"difference", level.difference},
+                          {"error", level.error},
+                          {"value", level.value},
+                          {"spread", level.spread}});
+    }
+    return {
+        {"levels", levels},
+        {"barrier", {cursor.barrier.steps, cursor.barrier.component, cursor.barrier.at, cursor.barrier.pole}},
+        {"spent", cursor.spent},
+        {"particle_steps", cursor.particle_steps},
+        {"run", cursor.run},
+        {"steps_taken", json_of(cursor.marks)}};
 }
 
-std::optional<SettledSteps> StagePilot::advance(State& state, const Start& start, double seconds) {
-    if (std::isinf(goal_.order))
-        return {{plan_.stepping.steps.value_or(goal_.rounded(100)), errors_of(no_errors(plan_.dynamics))}};
-    if (plan_.dynamics.chain && !plan_.dynamics.chain->has_limit())
-        return {{search_.steps,
+std::optional<SettledSteps> StagePilot::advance(State& state, const Pilot::Start& start, double seconds) {
+    const Dynamics& dynamics = plan_.family.dynamics;
+    const std::optional<int>& given = plan_.stepping.steps;
+    if (has_error_ && dynamics.chain && !dynamics.chain->has_limit())
+        return {{*given,
                  {{"reason", "shorter steps with such a σ do not lead to any SDE"},
                   {"notes",
                    {"There is no step error, since shorter steps with such a σ do not lead to any SDE."}}}}};
-    if (plan_.stepping.pilot == 0) return {{search_.steps, {{"reason", plan_.name + ".pilot is 0"}}}};
+    if (has_error_ && plan_.stepping.pilot == 0) return {{*given, {{"reason", plan_.name + ".pilot is 0"}}}};
 
-    if (!integrator_) {
-        dynamics_ = plan_.with_steps(search_.steps);
-        comm_.together([&] {
-            integrator_.emplace(dynamics_, problem_.precision, run_ == 0 ? Coupling::coarse : Coupling::fine);
-        });
-    }
-    const std::string& name = pilot_arrays.at(run_);
-    const IdRange ids = comm_.owned(search_.size);
-    if (!march_) {
-        start(state.try_emplace(name, name, problem_.precision, search_.size, problem_.dimension(), ids)
-                  .first->second);
-        integrator_->start(Particles::in(state, name, dynamics_), ids);
-        march_.emplace(comm_, search_.size);
-    }
-    if (!progress_) progress_.emplace(fmt::format("{} pilot of {} steps", plan_.name, search_.steps));
-    const double work = static_cast<double>(search_.size) * search_.steps;
-    progress_->report(run_ * work + (1 + run_) * march_->particle_steps(), 3 * work);
-    const std::optional<Breakdown> breakdown =
-        march_->advance(*integrator_, Particles::in(state, name, dynamics_), search_.steps, seconds);
-    if (!breakdown && march_->slowest() < search_.steps) return std::nullopt;
-
-    std::optional<PilotResult> result;
-    if (!breakdown && run_ == 1)
-        result = assess_pilot(dynamics_, problem_.data.units, {end_of(state, 0), end_of(state, 1)});
-    march_.reset();
-    integrator_.reset();
-    run_ = breakdown ? 0 : 1 - run_;
-    if (run_ == 1) return std::nullopt;
+    if (!progress_) progress_.emplace(plan_.name + " pilot ");
+    progress_->report(pilot_.progress(), 1);
+    const std::optional<StepChoice> choice = pilot_.advance(state, start, seconds);
+    if (!choice) return std::nullopt;
     progress_.reset();
-    std::erase_if(state, [](const auto& entry) { return entry.first.starts_with("pilot_"); });
-    return conclude(result, breakdown);
-}
-
-PilotEnd StagePilot::end_of(State& state, int run) {
-    const Particles particles = Particles::in(state, pilot_arrays.at(run), dynamics_);
-    const IdRange all{0, search_.size};
-    return {
-        gather_rows(comm_, integrator_->observe(particles, particles.position->owned(), search_.steps), all),
-        particles.exit_step != nullptr ? gather_rows(comm_, *particles.exit_step, all) : Points()};
-}
-
-std::optional<SettledSteps> StagePilot::conclude(const std::optional<PilotResult>& result,
-                                                 const std::optional<Breakdown>& breakdown) {
-    const std::string& stage = plan_.name;
-    SettledSteps settled{search_.steps, result
-                                            ? errors_of(*result)
-                                            : Json{{"reason", "the pilot's particles did not stay finite"}}};
-    const auto note = [&](const std::string& text) { settled.errors["notes"].push_back(text); };
-    if (plan_.stepping.steps) {
-        if (const double share = result ? gross_error(problem_, plan_, *result) : 0; share > 0.05) {
-            note(fmt::format(
-                "The {0} steps are too long: they move a mean or a standard deviation by about {1:.2g} "
-                "standard deviations. Raise {0}.steps.",
-                stage, share));
-        }
-        if (const int needed = steps_to_follow(problem_.sde, problem_.data.law.mean(), 0.5);
-            needed > 2 * search_.steps) {
-            note(
-                fmt::format("The {0} steps pass over the SDE's changes in time, which the step errors may "
-                            "not show. Raise {0}.steps well above {1}.",
-                            stage, needed));
-        }
-        return settled;
+    refuse_if_failed(*choice);
+    const Json errors = step_errors_of(problem_, plan_, *choice, pilot_.cursor());
+    const std::string steps = counted(choice->steps, "step");
+    const std::string chosen = fmt::format("{} of {}", steps, scheme_of(dynamics.method).name);
+    if (errors["particles"] > 0) {
+        say(fmt::format("{}: a pilot of {} {} in {:.3f} s", plan_.name,
+                        counted(errors["particles"], "particle"),
+                        given ? "measured the error of " + steps : "chose " + chosen, watch_.seconds()));
+    } else if (!given) {
+        say(fmt::format("{}: the transitions are exact, so its {} leave no bias", plan_.name, steps));
     }
-    const StepOutcome outcome = search_.take(goal_, result);
-    if (outcome == StepOutcome::go_on) return std::nullopt;
-    if (outcome == StepOutcome::diverged)
+    return {{choice->steps, errors}};
+}
+
+void StagePilot::refuse_if_failed(const StepChoice& choice) const {
+    if (choice.outcome == StepChoice::Outcome::diverged && !plan_.stepping.steps) {
         throw RunError(
-            explain(problem_, plan_, search_.steps, *breakdown) +
+            (pilot_.breakdown() ? explain(problem_, plan_, pilot_.broken_times(), *pilot_.breakdown())
+                                : plan_.name + ": a particle became NaN or infinite") +
             "\nEvery pilot with fewer steps failed too, so the SDE itself may blow up or leave its range");
-    if (outcome == StepOutcome::out_of_reach) {
-        throw RunError(
-            fmt::format("{0}.tolerance = {1} would take over {2:.0e} steps. Loosen it, or choose a "
-                        "{0}.method of second order, such as \"weak2\"",
-                        stage, *goal_.tolerance, 1.0 * most_steps));
     }
-    say(fmt::format("{}: a pilot of {} particles chose {} steps", stage, search_.size, search_.steps));
-    if (outcome == StepOutcome::too_costly) {
-        note(
-            fmt::format("The error of the {0} steps is above the sampling error. Raise {0}.steps, or choose "
-                        "a {0}.method of second order.",
-                        stage));
-    } else if (outcome == StepOutcome::unconfirmed && goal_.tolerance) {
-        note(
-            fmt::format("The pilot saw no error above {0}.tolerance, but its own noise is larger, as happens "
-                        "when paths are chaotic. "
-                        "The step errors include that noise; a larger {0}.pilot lowers it.",
-                        stage));
+    if (choice.outcome == StepChoice::Outcome::out_of_reach) {
+        throw RunError(fmt::format("{0}.tolerance = {1} would take over {2:.0e} steps of {3}. Loosen it{4}",
+                                   plan_.name, *plan_.stepping.tolerance, 1.0 * most_steps,
+                                   scheme_of(plan_.stepping.scheme.method).name,
+                                   plan_.stepping.scheme.method == Method::euler
+                                       ? ", or choose a method of second order, such as \"weak2\""
+                                       : ""));
     }
-    return settled;
 }
 
 }  // namespace driftback

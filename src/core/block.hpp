@@ -77,6 +77,8 @@ template <class Copy>
 DRIFTBACK_INLINE void with_width(int width, const Copy& copy) {
     if (!one_lane && width == 1) return copy(1);
     if (!one_lane && width == 2) return copy(2);
+    if (!one_lane && width == 3) return copy(3);
+    if (!one_lane && width == 4) return copy(4);
     copy(width);
 }
 

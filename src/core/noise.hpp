@@ -94,13 +94,15 @@ DRIFTBACK_FUNCTION void normal_rows(Block block, Stream stream, std::uint32_t st
 }
 
 /// The normals of a Brownian path. Steps are drawn in groups that use whole calls of Philox, so that no
-/// bits go to waste; the counter holds the group's first step.
+/// bits go to waste; the counter holds the group's first step. With `split`, that many steps share out the
+/// normals of one step of a path with that many times the components.
 class PathNoise {
 public:
-    PathNoise(Stream stream, int components)
+    PathNoise(Stream stream, int components, int split = 1)
         : stream_(stream),
           components_(components),
-          group_(normals_per_call / std::gcd(normals_per_call, components)) {}
+          split_(split),
+          group_(split * normals_per_call / std::gcd(normals_per_call, split * components)) {}
 
     DRIFTBACK_FUNCTION int group() const { return group_; }
     DRIFTBACK_FUNCTION int rows() const { return group_ * components_; }
@@ -109,13 +111,14 @@ public:
     template <class Real>
     DRIFTBACK_FUNCTION Rows<Real> at(Block block, int step, bool fresh, Rows<Real> work) const {
         const int within = step & (group_ - 1);
-        if (fresh || within == 0) normal_rows(block, stream_, step - within, rows(), work);
+        if (fresh || within == 0) normal_rows(block, stream_, (step - within) / split_, rows(), work);
         return work.from(within * components_);
     }
 
 private:
     Stream stream_;
     int components_;
+    int split_;
     int group_;
 };
 

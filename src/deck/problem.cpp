@@ -9,6 +9,7 @@
 #include "deck/sections.hpp"
 #include "formula/tape.hpp"
 #include "measure/wasserstein.hpp"
+#include "step_control/hazards.hpp"
 #include "transport/quantise.hpp"
 
 namespace driftback {
@@ -40,6 +41,18 @@ void require_sections(const Deck& deck) {
         deck.fail("forward", "or another stage, such as [reverse], is needed: there is nothing to run");
 }
 
+/// The correction from Stratonovich to Itô would be concentrated on the jump, which no drift can express.
+void refuse_noise_jump(const Deck& deck, const Problem& problem) {
+    const std::optional<NoiseJump> jump =
+        noise_jump(problem.sde, Typical(problem.sde, problem.domain, problem.data.law));
+    if (!jump) return;
+    deck.fail(
+        "sde.diffusion",
+        fmt::format(
+            R"(jumps at {0} = {1:.6g}, which convention = "stratonovich" cannot take. Smooth the jump, as with tanh(({0} - {1:.6g})/width), or use "ito" if that is meant)",
+            problem.variables[jump->component], jump->at));
+}
+
 /// The SDE, and the sections that use it.
 void read_dynamics(Deck& deck, Problem& problem) {
     FormulaReader formulas(deck, problem.data);
@@ -48,6 +61,7 @@ void read_dynamics(Deck& deck, Problem& problem) {
     read_sde(deck, formulas, problem);
     problem.sde_settings = deck.settings_of("sde");
     if (deck.has("domain")) problem.domain = read_domain(deck, problem.data);
+    if (problem.sde.stratonovich) refuse_noise_jump(deck, problem);
     if (deck.has("forward")) problem.forward = read_forward(deck, formulas, problem);
     if (deck.has("fokker_planck")) problem.grid = read_grid(deck, formulas, problem);
     if (deck.has("train")) problem.train = read_train(deck, problem);
@@ -90,11 +104,7 @@ double Problem::blurring_time() const {
     Mixture stacked = data.law;
     if (stacked.has_density()) std::ranges::fill(stacked.means.values, 0);
     const std::vector<double> variance = stacked.variance();
-    Exprs rates(dimension());
-    for (const auto& [rows, entries] : sde.noise) {
-        for (std::size_t e = 0; e < rows.size(); ++e) rates[rows[e]] += entries[e] * entries[e];
-    }
-    Tape tape(rates);
+    Tape tape(variances_of(sde));
     const std::span<const double> rate = tape(mean, {0});
     for (int c = 0; c < dimension(); ++c) {
         if (variance[c] > 0 && rate[c] > 0) least = std::min(least, variance[c] / rate[c]);
@@ -110,13 +120,11 @@ double Problem::first_reverse_time() const {
 }
 
 Process Problem::process() const {
-    const bool own = forward && forward->method != Method::exact;
-    return {data.law,
-            sde,
-            domain,
-            seed,
-            own ? forward->method : Method::euler,
-            std::max(1000, own ? forward->steps.value_or(0) : 0)};
+    // A pilot looks only at the end, and paths are read at all times.
+    if (!forward) return {data.law, sde, domain, seed, std::nullopt, 250};
+    const Method method = forward->scheme.method;
+    return {data.law, sde,    domain,
+            seed,     method, std::max(method == Method::euler ? 1000 : 250, forward->steps.value_or(0))};
 }
 
 Problem read_problem(Deck& deck) {

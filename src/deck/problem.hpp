@@ -16,8 +16,10 @@
 #include "learn/score_matching.hpp"
 #include "learn/wgan.hpp"
 #include "measure/linear_sde.hpp"
+#include "model/time_structure.hpp"
 #include "model/timetable.hpp"
 #include "model/units.hpp"
+#include "step_control/scheme_choice.hpp"
 
 namespace driftback {
 
@@ -51,7 +53,9 @@ struct Typed {
 struct Stepping {
     std::optional<int> steps;  // or else a pilot chooses them
     std::optional<double> tolerance;
-    Method method{};
+    SchemeChoice scheme;
+    TimeStructure time_structure;
+    std::vector<int> compensated;  // see Dynamics
     std::optional<Count> pilot;
     int snapshots = 0;
     std::optional<int> records;
@@ -194,7 +198,7 @@ struct Problem {
     bool singular_score() const {
         return !data.law.has_density() || (score->network != nullptr && score->network->input_scale);
     }
-    /// The forward SDE from the data, with the forward stage's steps if it has more than 1000.
+    /// The forward SDE from the data, with the forward stage's scheme and at least its steps.
     Process process() const;
     bool standardised() const { return data.units.scale != Units::identity(dimension()).scale; }
     /// How long the noise takes to double the variance within the data's modes, in the quickest component. A

@@ -110,6 +110,12 @@ ReverseSettings read_reverse(Deck& deck, FormulaReader formulas, const Problem& 
     reverse.stepping = read_stepping(deck, "reverse", formulas, problem,
                                      reversed(problem.sde, problem.score->formula, reverse.eta));
     std::ranges::copy(problem.score->formulas, std::back_inserter(reverse.stepping.formulas));
+    if (reverse.chain) {
+        // A chain goes from level to level, and forms no small increments.
+        reverse.stepping.time_structure = {};
+        std::erase_if(reverse.stepping.compensated,
+                      [&](int variable) { return variable < problem.dimension(); });
+    }
     if (!reverse.stepping.steps) return reverse;
 
     const std::vector<double> times = falling_times(problem.sde, reverse.timetable, *reverse.stepping.steps);

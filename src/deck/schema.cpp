@@ -5,7 +5,7 @@
 #include "deck/declaring.hpp"
 #include "grid/grid.hpp"
 #include "io/table.hpp"
-#include "measure/step_choice.hpp"
+#include "step_control/step_search.hpp"
 
 namespace driftback {
 namespace {

@@ -2,15 +2,16 @@
 
 #include "deck/declaring.hpp"
 #include "dynamics/schemes.hpp"
-#include "measure/step_choice.hpp"
+#include "step_control/step_search.hpp"
 
 namespace driftback::declaring {
 namespace {
 
-Key method_key(const char* fallback) {
-    Words methods;
-    for (const Scheme& scheme : schemes()) methods.push_back(scheme.name);
-    return among(methods, {"method", choice, fallback, "The scheme."});
+Key method_key(const char* fallback, bool forward = false) {
+    Words methods = forward ? Words{"auto"} : Words{};
+    for (int k = 0; k < (forward ? std::ssize(schemes()) : static_cast<int>(Method::exponential)); ++k)
+        methods.push_back(schemes()[k].name);
+    return among(methods, {"method", choice, fallback, "[The scheme](stepping.md#schemes)."});
 }
 
 Key spacing_key(const char* fallback) {
@@ -22,14 +23,15 @@ Key spacing_key(const char* fallback) {
 std::vector<Key> stepping_keys() {
     return {
         within(1, most_steps,
-               {"steps", count, "(1000 for a preset, or its levels; else mostly as a pilot chooses)",
+               {"steps", count, "([mostly as a pilot chooses](stepping.md#how-many-steps))",
                 "The number of steps."}),
         positive({"tolerance", number, "",
                   "In place of `steps`: the most error of time stepping in any final mean, standard "
                   "deviation or observable."}),
         within(0, 1 << 20,
-               {"pilot", count, "(a 64th of the ensemble)",
-                "The particles that measure the error of time stepping; 0 for none."}),
+               {"pilot", count, "(as many as tell most, within the pilot's budget)",
+                "The particles in each of the pilot's runs, which measure the error of time stepping; 0 for "
+                "none."}),
         within(
             0, 10000,
             {"snapshots", count, "1",
@@ -48,8 +50,8 @@ std::vector<Key> stepping_keys() {
 }  // namespace
 
 Section forward_section() {
-    return section("forward", "A stage: takes draws of the data from time 0 to T, in steps of equal length.",
-                   {method_key(R"("euler")")}, stepping_keys());
+    return section("forward", "A stage: takes draws of the data from time 0 to T.",
+                   {method_key("(euler with `steps`, else auto)", true)}, stepping_keys());
 }
 
 Section encode_section() {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dynamics/chain.hpp"
+#include "dynamics/structure.hpp"
 #include "model/domain.hpp"
 #include "model/sde.hpp"
 #include "score/score.hpp"
@@ -13,7 +14,21 @@
 namespace driftback {
 
 /// In the order of `schemes()`.
-enum class Method { euler, heun, milstein, sra1, weak2, tamed, exact, rk4 };
+enum class Method {
+    euler,
+    heun,
+    milstein,
+    sra1,
+    weak2,
+    tamed,
+    splitting,
+    exact,
+    rk4,
+    exponential,
+    implicit,
+    baoab,
+    qe
+};
 
 /// A number that a particle gathers along its path. That with index k is variable d + k.
 struct Accumulator {
@@ -45,6 +60,14 @@ struct Dynamics {
     std::optional<Chain> chain = {};
     /// The normals that the drift itself reads in each step, from the first source, if the SDE has no noise.
     int probes = 0;
+    Structure structure = {};
+    /// Whether some of `times` are jumps of the coefficients, which are then read just inside each step.
+    bool breaks = false;
+    /// Steps within `pole_gap` of one of these times change nothing.
+    std::vector<double> poles = {};
+    double pole_gap = 0;
+    /// The components and accumulators that take compensated (Kahan) sums, rising.
+    std::vector<int> compensated = {};
 
     int dimension() const { return sde.dimension(); }
     int steps() const { return static_cast<int>(times.size()) - 1; }

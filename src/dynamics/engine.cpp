@@ -41,6 +41,8 @@ public:
 
     Count full_load() const override { return workspace_->full_load(); }
 
+    double cost() const override { return cost_; }
+
     void set_times(std::vector<double> times) override {
         times_ = std::move(times);
         last_step_ = 0;
@@ -101,8 +103,8 @@ private:
         kernel_.watched_rows = routine.watched ? row : 0;
         kernel_.frozen_row = routine.frozen.value_or(no_row);
         for (const int source : sources) {
-            const auto [stream, normals] = routine.noise[source];
-            kernel_.sources[source] = {PathNoise(stream, normals), row};
+            const auto [stream, normals, split] = routine.noise[source];
+            kernel_.sources[source] = {PathNoise(stream, normals, split), row};
             kernel_.places = std::max(kernel_.places, kernel_.sources[source].noise.group());
             plan.normals[source] = std::exchange(row, row + kernel_.sources[source].noise.rows());
             cost_ += 50.0 * normals;
@@ -160,7 +162,7 @@ private:
 
     std::vector<double> times_;
     detail::FusedKernel<Real> kernel_;
-    double cost_ = 1;  // roughly the arithmetic operations of one step of one particle
+    double cost_ = 1;
     int last_step_ = 0;
     AnyScore<Real> score_;
     std::optional<Tape> uniforms_;  // the coefficients, then the times of the score's calls

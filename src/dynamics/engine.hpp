@@ -20,6 +20,7 @@ using FieldSet = std::array<Field*, most_fields>;
 struct NoiseSource {
     Stream stream;
     int normals = 0;  // in each step
+    int split = 1;    // see PathNoise
 };
 
 /// What is done to a particle in each step.
@@ -53,6 +54,9 @@ public:
 
     /// The fewest particles that keep every thread busy.
     virtual Count full_load() const = 0;
+
+    /// Roughly the arithmetic operations of one step of one particle. It is the same on every machine.
+    virtual double cost() const = 0;
 
     virtual void set_times(std::vector<double> times) = 0;
 

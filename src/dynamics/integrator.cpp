@@ -30,6 +30,11 @@ Integrator::Integrator(const Dynamics& dynamics, Scalar precision, Coupling coup
       coupling_(coupling),
       step_(make_engine(step_routine(dynamics, coupling), dynamics.times, precision)) {}
 
+void Integrator::retime() {
+    step_->set_times(dynamics_.times);
+    observe_.reset();
+}
+
 void Integrator::start(Particles particles, IdRange ids) const {
     if (particles.memory == nullptr && dynamics_.domain.axes.empty()) return;
     make_engine(start_routine(dynamics_), {dynamics_.times[0], dynamics_.times[0]}, precision_)

@@ -18,14 +18,17 @@ struct Particles {
     static Particles in(State& state, const std::string& name, const Dynamics& dynamics);
 };
 
-/// Takes ensembles through `dynamics`, which must outlive it. Steps are those of its times under any
-/// coupling.
+/// Takes ensembles through `dynamics`, which must outlive it.
 class Integrator {
 public:
     Integrator(const Dynamics& dynamics, Scalar precision, Coupling coupling = Coupling::none);
 
     int window() const { return step_->window(); }
     Count full_load() const { return step_->full_load(); }
+    double cost() const { return step_->cost(); }
+
+    /// Follows a change of the dynamics' times, and of nothing else that its step's formulas depend on.
+    void retime();
 
     /// Turns drawn positions into particles: inside the walls, with nothing gathered yet.
     void start(Particles particles, IdRange ids) const;

@@ -20,26 +20,38 @@ int kept_width(const Dynamics& dynamics) {
     return dynamics.chain && dynamics.chain->remembers() ? dynamics.dimension() : 0;
 }
 
+int width_of(const Dynamics& dynamics) {
+    const auto [position, memory, exit] = particle_widths(dynamics);
+    return position + memory + exit;
+}
+
 struct Particle {
     Exprs position;
     Exprs gathered;
     Exprs deficits;
-    Exprs kept;  // by a chain
-    Exprs fate;  // with absorbing walls, the luck and the step of exit
+    Exprs kept;     // by a chain
+    Exprs carries;  // of compensated sums
+    Exprs fate;     // with absorbing walls, the luck and the step of exit
 
-    explicit Particle(const Dynamics& dynamics) {
-        int next = 0;
+    explicit Particle(const Dynamics& dynamics) : Particle(dynamics, variables(width_of(dynamics))) {}
+
+    Particle(const Dynamics& dynamics, const Exprs& values) {
+        auto next = values.begin();
         const auto take = [&](std::size_t count) {
-            return variables(static_cast<int>(count), std::exchange(next, next + count));
+            next += static_cast<std::ptrdiff_t>(count);
+            return Exprs(next - static_cast<std::ptrdiff_t>(count), next);
         };
         position = take(dynamics.dimension());
         gathered = take(dynamics.observables.accumulators.size());
         deficits = take(dynamics.sde.nonnegative.size());
         kept = take(kept_width(dynamics));
+        carries = take(dynamics.compensated.size());
         fate = take(dynamics.domain.absorbs() ? 2 : 0);
     }
 
-    Exprs all() const { return joined(joined(position, gathered), joined(joined(deficits, kept), fate)); }
+    Exprs all() const {
+        return joined(joined(joined(position, gathered), joined(deficits, kept)), joined(carries, fate));
+    }
 
     void place_at(const Exprs& x, const std::vector<int>& nonnegative) {
         position = x;
@@ -74,11 +86,9 @@ Routine routine_of(const Dynamics& dynamics, const Exprs& values, bool into_four
 
 class StepWriter {
 public:
-    StepWriter(const Dynamics& dynamics, Coupling coupling)
-        : dynamics_(dynamics), sde_(dynamics.sde), particle_(dynamics) {
-        const int m = dynamics.method == Method::exact || dynamics.chain
-                          ? sde_.dimension()
-                          : sde_.brownian_motions() + dynamics.probes;
+    StepWriter(const Dynamics& dynamics, Coupling coupling, bool of_sites)
+        : dynamics_(dynamics), sde_(dynamics.sde), particle_(dynamics), of_sites_(of_sites) {
+        const int m = normals_per_step(dynamics);
         const std::array counts = {m, m, 2};
         const std::array purposes =
             dynamics.backward()
@@ -87,30 +97,25 @@ public:
         Normals first;
         Normals second;
         for (int s = 0; s < noise_sources; ++s) {
-            noise_[s] = {{dynamics.seed, purposes[s]}, (coupling == Coupling::none ? 1 : 2) * counts[s]};
+            noise_[s] = {{dynamics.seed, purposes[s]},
+                         (coupling == Coupling::coarse ? 2 : 1) * counts[s],
+                         coupling == Coupling::fine ? 2 : 1};
             first[s] = normals_of(s, 0, counts[s]);
             second[s] = normals_of(s, counts[s], counts[s]);
         }
-        const Expr t = Expr::clock(Clock::time);
-        const Expr next = Expr::clock(Clock::next_time);
-        const Expr number = Expr::clock(Clock::step);
-        const double length = std::abs(dynamics.times.back() - dynamics.times.front()) / dynamics.steps();
-        const Expr previous = Expr::clock(Clock::previous_time);
-        if (coupling == Coupling::fine) {
-            take_step({(previous + t) / 2, t, (t + next) / 2}, length / 2, 2 * number + 1, first);
-            take_step({t, (t + next) / 2, next}, length / 2, 2 * number + 2, second);
-        } else {
-            take_step({previous, t, next}, length, number + 1,
-                      coupling == Coupling::coarse ? merged(first, second) : first);
-        }
+        if (coupling == Coupling::coarse) halves_ = {first[brownian], second[brownian]};
+        const ChainTimes times{Expr::clock(Clock::previous_time), Expr::clock(Clock::time),
+                               Expr::clock(Clock::next_time)};
+        take_step(times, coupling == Coupling::coarse ? merged(first, second) : first);
+        if (!dynamics.poles.empty()) pause_at_poles(times);
     }
 
-    Routine routine(bool of_sites) const {
-        Routine routine = routine_of(dynamics_, of_sites ? sites_ : particle_.all(), of_sites);
+    Routine routine() const {
+        Routine routine = routine_of(dynamics_, of_sites_ ? sites_ : particle_.all(), of_sites_);
         routine.noise = noise_;
         routine.score = dynamics_.score;
-        routine.watched = !of_sites;
-        if (!of_sites && !particle_.fate.empty()) routine.frozen = routine.assignments.back().variable;
+        routine.watched = !of_sites_;
+        if (!of_sites_ && !particle_.fate.empty()) routine.frozen = routine.assignments.back().variable;
         return routine;
     }
 
@@ -131,15 +136,37 @@ private:
     }
 
     Site noted(Site site, const Exprs& gathered) {
-        sites_ = joined(std::move(sites_), joined(joined(site.x, gathered), {site.t}));
+        if (of_sites_) sites_ = joined(std::move(sites_), joined(joined(site.x, gathered), {site.t}));
         return site;
     }
 
     /// Coefficients that jump where a step starts or ends are read just inside it.
     Expr within(const ChainTimes& times, double share) const {
         Expr t = share == 1 ? times.next : times.now + share * (times.next - times.now);
-        if (!sde_.jumps || (share > 0 && share < 1)) return t;
-        return t + (dynamics_.backward() == (share == 1) ? 1e-12 : -1e-12) * sde_.t_end;
+        if (!(sde_.jumps || dynamics_.breaks) || (share > 0 && share < 1)) return t;
+        const Expr h = abs(times.next - times.now);
+        const Expr nudge = sde_.jumps ? 1e-12 * sde_.t_end : min(h / 2, max(1e-12 * h, 2e-14 * t));
+        return t + (dynamics_.backward() == (share == 1) ? 1 : -1) * nudge;
+    }
+
+    /// sum + change for a variable. If it is compensated, what rounding loses is carried to the next step.
+    Expr added(int variable, const Expr& sum, const Expr& change) {
+        const auto found = std::ranges::lower_bound(dynamics_.compensated, variable);
+        if (found == dynamics_.compensated.end() || *found != variable) return sum + change;
+        Expr& carry = particle_.carries[found - dynamics_.compensated.begin()];
+        const Expr owed = change + carry;
+        Expr total = sum + owed;
+        carry = owed - (total - sum);
+        return total;
+    }
+
+    void pause_at_poles(const ChainTimes& times) {
+        Expr paused;
+        for (const double pole : dynamics_.poles)
+            paused += less(abs((times.now + times.next) / 2 - pole), dynamics_.pole_gap);
+        Exprs values = particle_.all();
+        for (int k = 0; k < std::ssize(values); ++k) values[k] = where(paused, Expr::variable(k), values[k]);
+        particle_ = {dynamics_, values};
     }
 
     /// Where the step ends, before any wall.
@@ -154,10 +181,11 @@ private:
             const Exprs plain = scheme_of(Method::euler).increment(step);
             for (std::size_t c = 0; c < change.size(); ++c) change[c] = where(is_last, plain[c], change[c]);
         }
-        return step.moved(1, change);
+        for (int c = 0; c < std::ssize(change); ++c) change[c] = added(c, step.x[c], change[c]);
+        return change;
     }
 
-    void take_step(const ChainTimes& times, double length, const Expr& number, const Normals& normals) {
+    void take_step(const ChainTimes& times, const Normals& normals) {
         const Expr t = within(times, 0);
         const Expr& next = times.next;
         const Particle before = particle_;
@@ -169,20 +197,21 @@ private:
             trial.place_at(folded(dynamics_.domain, point, true), sde_.nonnegative);
             return noted({trial.position, where(is_last, t, within(times, share))}, before.gathered);
         };
-        const Step step{sde_,
+        const Step step{dynamics_,
+                        sde_,
                         x,
                         noted({before.position, t}, before.gathered),
                         within(times, 1),
                         abs(next - times.now),
-                        length,
                         normals[brownian],
                         normals[scheme_extra],
+                        halves_,
                         site};
         const Exprs y = turned_back(dynamics_.domain, step, end_of(step, times, is_last));
         particle_.place_at(y, sde_.nonnegative);
         gather(step, before, normals[extremes]);
         noted({particle_.position, next}, particle_.gathered);
-        if (!before.fate.empty()) absorb(crossing_of(dynamics_.domain, step, y), before, number);
+        if (!before.fate.empty()) absorb(crossing_of(dynamics_.domain, step, y), before);
     }
 
     /// An integral takes the trapezoidal rule. A maximum also looks where a Brownian bridge would have its
@@ -197,7 +226,8 @@ private:
             const Expr early = start({&f, 1})[0];
             const Expr late = at(particle_.position, step.next_time);
             if (kind == Accumulator::Kind::integral) {
-                particle_.gathered[k] += step.h / 2 * early + step.h / 2 * late;
+                particle_.gathered[k] = added(sde_.dimension() + static_cast<int>(k), before.gathered[k],
+                                              step.h / 2 * early + step.h / 2 * late);
                 continue;
             }
             Exprs slopes;  // Gᵀ ∇f
@@ -223,7 +253,7 @@ private:
 
     /// The luck starts as 1/U and is multiplied by the chance of each step, so one uniform number U decides a
     /// whole path, and the two runs of a pilot decide alike.
-    void absorb(const Crossing& crossing, const Particle& before, const Expr& number) {
+    void absorb(const Crossing& crossing, const Particle& before) {
         const Expr& gone = before.fate[1];
         const Expr luck = before.fate[0] * crossing.stayed;
         const Expr leaves = less(luck, 1);
@@ -233,12 +263,13 @@ private:
             Expr& x = particle_.position[c];
             x = where(gone, before.position[c], walled ? where(leaves, crossing.exit[c], x) : x);
         }
-        const Expr ended = gone + leaves * number;
+        const Expr ended = gone + leaves * (Expr::clock(Clock::step) + 1);
         const Expr over = where(gone, gone, ended);
         for (std::size_t k = 0; k < before.gathered.size(); ++k)
             particle_.gathered[k] = where(over, before.gathered[k], particle_.gathered[k]);
-        for (std::size_t k = 0; k < before.deficits.size(); ++k)
-            particle_.deficits[k] = where(over, 0, particle_.deficits[k]);
+        for (Exprs* rests : {&particle_.deficits, &particle_.carries}) {
+            for (Expr& rest : *rests) rest = where(over, 0, rest);
+        }
         particle_.fate = {where(over, 0, luck), over};
     }
 
@@ -246,6 +277,8 @@ private:
     const Sde& sde_;
     Particle particle_;
     std::array<NoiseSource, noise_sources> noise_{};
+    std::vector<Exprs> halves_;
+    bool of_sites_;
     Exprs sites_;
 };
 
@@ -254,7 +287,8 @@ private:
 std::array<int, 3> particle_widths(const Dynamics& dynamics) {
     const int exit = dynamics.domain.absorbs() ? 1 : 0;
     return {dynamics.dimension(),
-            static_cast<int>(dynamics.observables.accumulators.size() + dynamics.sde.nonnegative.size()) +
+            static_cast<int>(dynamics.observables.accumulators.size() + dynamics.sde.nonnegative.size() +
+                             dynamics.compensated.size()) +
                 kept_width(dynamics) + exit,
             exit};
 }
@@ -270,7 +304,8 @@ Routine start_routine(const Dynamics& dynamics) {
         particle.position[c] = sde.m(t) * particle.position[c] + std::sqrt(sde.v(t)) * Expr::normal(1, c);
     }
     particle.place_at(folded(dynamics.domain, particle.position, false), dynamics.sde.nonnegative);
-    for (Expr& deficit : particle.deficits) deficit = 0;
+    std::ranges::fill(particle.deficits, 0);
+    std::ranges::fill(particle.carries, 0);
     const Expr inside = is_inside(dynamics.domain, particle.position);
     for (std::size_t k = 0; k < particle.gathered.size(); ++k) {
         const auto& [kind, f] = dynamics.observables.accumulators[k];
@@ -285,11 +320,11 @@ Routine start_routine(const Dynamics& dynamics) {
 }
 
 Routine step_routine(const Dynamics& dynamics, Coupling coupling) {
-    return StepWriter(dynamics, coupling).routine(false);
+    return StepWriter(dynamics, coupling, false).routine();
 }
 
 Routine site_routine(const Dynamics& dynamics, Coupling coupling) {
-    return StepWriter(dynamics, coupling).routine(true);
+    return StepWriter(dynamics, coupling, true).routine();
 }
 
 Routine observe_routine(const Dynamics& dynamics) {

@@ -1,17 +1,16 @@
 #pragma once
 
 // Writes what happens to a particle as formulas. A particle is three fields: its position; its memory, which
-// holds accumulators, the negative parts of truncated components, a chain's point, and what is left of its
-// luck at absorbing walls; and with such walls the step in which it left. That is 0 while it is inside, and ½
-// if it never was.
+// holds accumulators, the negative parts of truncated components, a chain's point, the carries of compensated
+// sums, and its survival ratio at absorbing walls; and with such walls the step in which it left. That is 0
+// while it is inside, and ½ if it never was.
 
 #include "dynamics/dynamics.hpp"
 #include "dynamics/engine.hpp"
 
 namespace driftback {
 
-/// A pilot runs one Brownian path twice: `coarse` with the steps as they are, and `fine` with each cut in
-/// two.
+/// A pilot runs one Brownian path twice: `coarse` on some times, and `fine` on those times `halved`.
 enum class Coupling { none, coarse, fine };
 
 /// The widths of the three fields.

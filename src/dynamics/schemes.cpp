@@ -4,6 +4,11 @@
 #include <cmath>
 #include <limits>
 
+#include "core/interrupt.hpp"
+#include "dynamics/linear_schemes.hpp"
+#include "dynamics/qe.hpp"
+#include "formula/scan.hpp"
+
 namespace driftback {
 namespace {
 
@@ -55,25 +60,18 @@ Exprs sra1(const Step& step) {
     return plus(plus(kick, step.h / 3, first), 2 * step.h / 3, trial(drift));
 }
 
-/// Platen's explicit scheme of weak order 2. The Lévy area of columns r and k is stood in for by ± h ξ_r ξ_k.
-Exprs weak2(const Step& step) {
+/// The noise of Platen's scheme added to `change`. `ahead` is where the drift alone leads. The Lévy area of
+/// columns r and k is stood in for by ± h ξ_r ξ_k.
+Exprs plus_platen_noise(Exprs change, const Step& step, const Exprs& ahead) {
     const Sde& sde = step.sde;
     const Expr root = sqrt(step.h);
-    const Exprs drift = ito_drift(sde);
-    const Exprs first = step.start(drift);
     const std::vector<Column> noise = step.start(sde.noise);
-    const Exprs ahead = step.moved(step.h, first);
-    const Exprs last = step.site(plus(ahead, 1, step.kick(noise)), 1)(drift);
-    Exprs change = plus(plus(Exprs(first.size()), step.h / 2, first), step.h / 2, last);
-
     const auto pushed = [&](Exprs point, int r, double side, double share) {
         for (std::size_t e = 0; e < noise[r].rows.size(); ++e)
             point[noise[r].rows[e]] += side * root * noise[r].entries[e];
         return step.site(point, share);
     };
-    const auto add = [&](int k, const Site& up, const Site& down, double own, const Expr& square) {
-        const Exprs above = up(sde.noise[k].entries);
-        const Exprs below = down(sde.noise[k].entries);
+    const auto add = [&](int k, const Exprs& above, const Exprs& below, double own, const Expr& square) {
         for (std::size_t e = 0; e < above.size(); ++e) {
             const Expr level = above[e] == below[e] && below[e] == noise[k].entries[e]
                                    ? (2 + own) * above[e]
@@ -82,25 +80,109 @@ Exprs weak2(const Step& step) {
                 root / 4 * level * step.z[k] + root / 4 * (above[e] - below[e]) * square;
         }
     };
-    const bool additive = is_additive(sde);
+    if (is_additive(sde)) {
+        const std::vector<Column> late = Site{step.start.x, step.next_time}(sde.noise);
+        for (int r = 0; r < sde.brownian_motions(); ++r) add(r, late[r].entries, late[r].entries, 2, 0);
+        return change;
+    }
     const bool commutes = !noncommuting_columns(sde);
     const std::vector<std::vector<int>> moved = columns_moved(sde);
-    const Site end{step.start.x, step.next_time};
     for (int r = 0; r < sde.brownian_motions(); ++r) {
-        if (additive) {
-            add(r, end, end, 2, 0);
-            continue;
-        }
-        add(r, pushed(ahead, r, 1, 1), pushed(ahead, r, -1, 1), 2, step.z[r] * step.z[r] - 1);
+        check_stop();
+        const Exprs& own = sde.noise[r].entries;
+        add(r, pushed(ahead, r, 1, 1)(own), pushed(ahead, r, -1, 1)(own), 2, step.z[r] * step.z[r] - 1);
         if (moved[r].empty() || moved[r] == std::vector{r}) continue;
-        const Site up = pushed(step.x, r, 1, 0);
-        const Site down = pushed(step.x, r, -1, 0);
-        for (const int k : moved[r]) {
+        // All at once, since they may share most of their parts.
+        std::vector<Column> others;
+        for (const int k : moved[r]) others.push_back(sde.noise[k]);
+        const std::vector<Column> up = pushed(step.x, r, 1, 0)(others);
+        const std::vector<Column> down = pushed(step.x, r, -1, 0)(others);
+        for (std::size_t place = 0; place < others.size(); ++place) {
+            const int k = moved[r][place];
             const Expr area = commutes ? 0 : (r < k ? 1 : -1) * step.extra[r] * step.extra[k];
-            if (k != r) add(k, up, down, -2, step.z[r] * step.z[k] + area);
+            if (k != r) add(k, up[place].entries, down[place].entries, -2, step.z[r] * step.z[k] + area);
         }
     }
     return change;
+}
+
+/// Platen's explicit scheme of weak order 2.
+Exprs weak2(const Step& step) {
+    const Exprs drift = ito_drift(step.sde);
+    const Exprs first = step.start(drift);
+    const Exprs ahead = step.moved(step.h, first);
+    const Exprs last = step.site(plus(ahead, 1, step.kick(step.start(step.sde.noise))), 1)(drift);
+    return plus_platen_noise(plus(plus(Exprs(first.size()), step.h / 2, first), step.h / 2, last), step,
+                             ahead);
+}
+
+/// Strang's splitting: half a step of the drift by Heun's rule, the noise by Platen's, and the other half. It
+/// is stable for steps twice as long as `weak2`, and the noise's midpoint rule has the smaller error.
+Exprs splitting(const Step& step) {
+    const Exprs drift = ito_drift(step.sde);
+    const auto drifted = [&](const Exprs& change, const Site& from, double to) {
+        const Exprs first = from(drift);
+        const Exprs last = step.site(step.moved(1, plus(change, step.h / 2, first)), to)(drift);
+        return plus(plus(change, step.h / 4, first), step.h / 4, last);
+    };
+    Exprs change = drifted(Exprs(drift.size()), step.start, 0.5);
+    Step middle = step;
+    middle.x = step.moved(1, change);
+    middle.site = [&](const Exprs& point, double) { return step.site(point, 0.5); };
+    middle.start = middle.site(middle.x, 0);
+    middle.next_time = middle.start.t;
+    change = plus_platen_noise(change, middle, middle.x);
+    return drifted(change, middle.site(step.moved(1, change), 0), 1);
+}
+
+/// Solves (I − h J/2) u = v by elimination in formulas. Growth is left out of J's diagonal, so that the
+/// pivots stay away from zero, and a large J is cut to a band, so that it does not fill in.
+class NewtonMatrix {
+public:
+    NewtonMatrix(const Step& step, const Exprs& drift) : d_(step.sde.dimension()), lu_(jacobian_of(drift)) {
+        for (int k = 0; k < d_ * d_; ++k) lu_[k] = d_ > 16 && std::abs(k / d_ - k % d_) > 2 ? 0 : lu_[k];
+        lu_ = step.start(lu_);
+        for (int k = 0; k < d_ * d_; ++k)
+            lu_[k] = k / d_ == k % d_ ? 1 - step.h / 2 * min(lu_[k], 0) : -step.h / 2 * lu_[k];
+        for (int k = 0; k < d_; ++k) {
+            at(k, k) = 1 / at(k, k);
+            for (int i = k + 1; i < d_; ++i) {
+                at(i, k) = at(i, k) * at(k, k);
+                for (int j = k + 1; j < d_ && !at(i, k).is(0); ++j) at(i, j) += -(at(i, k) * at(k, j));
+            }
+        }
+    }
+
+    Exprs solve(Exprs v) {
+        for (int i = 0; i < d_; ++i) {
+            for (int j = 0; j < i; ++j) v[i] += -(at(i, j) * v[j]);
+        }
+        for (int i = d_ - 1; i >= 0; --i) {
+            for (int j = i + 1; j < d_; ++j) v[i] += -(at(i, j) * v[j]);
+            v[i] = at(i, i) * v[i];
+        }
+        return v;
+    }
+
+private:
+    Expr& at(int i, int j) { return lu_[i * d_ + j]; }
+
+    int d_;
+    Exprs lu_;
+};
+
+/// The drift-implicit trapezoidal rule with Platen's noise, solved by two Newton steps. It has the right
+/// stationary variance for a linear drift however stiff.
+Exprs implicit(const Step& step) {
+    const Exprs drift = ito_drift(step.sde);
+    const Exprs none(drift.size());
+    NewtonMatrix matrix(step, drift);
+    const Exprs first = step.start(drift);
+    const Exprs trial = matrix.solve(plus(step.kick(step.start(step.sde.noise)), step.h, first));
+    const Exprs last = step.site(step.moved(1, trial), 1)(drift);
+    const Exprs defect = plus(plus(plus(none, -1, trial), step.h / 2, first), step.h / 2, last);
+    const Exprs ahead = step.moved(1, matrix.solve(plus(none, step.h, first)));
+    return plus(trial, 1, matrix.solve(plus_platen_noise(defect, step, ahead)));
 }
 
 /// No step's drift is longer than 1 (Hutzenthaler, Jentzen and Kloeden).
@@ -123,20 +205,27 @@ Exprs rk4(const Step& step) {
     return change;
 }
 
+/// A wall at an edge of dimension δ acts over a layer that holds a share h^(δ/2) of the particles, which a
+/// mirror gets wrong. Absorption reaches that layer with a chance of h^(1 − δ/2).
+double order_at_edges(const Dynamics& dynamics) {
+    const bool matched = dynamics.method == Method::qe;
+    double order = matched ? 1.5 : 0.75;
+    if (dynamics.domain.axes.empty()) return order;
+    for (const Edge& edge : dynamics.structure.edges) {
+        const auto [lower, upper] = dynamics.domain.axes[edge.component];
+        for (const auto [at, dimension] : edge.ends) {
+            const Boundary kind = (upper.kind != Boundary::open && at == upper.at ? upper : lower).kind;
+            if (kind == Boundary::reflecting && !matched) order = std::min(order, dimension / 2);
+            if (kind == Boundary::absorbing && !matched) order = std::min(order, 0.25);
+            if (kind == Boundary::absorbing && dimension < 2 - 1e-3)
+                order = std::min({order, 1.0, 1 - dimension / 2});
+        }
+    }
+    return std::max(order, 0.1);
+}
+
 Exprs exact(const Step& step) {
-    const int d = step.sde.dimension();
-    Exprs change(d);
-    if (const std::optional<Preset>& sde = step.sde.preset) {
-        const Expr decay = sde->log_m(step.next_time) - sde->log_m(step.start.t);
-        const Expr variance = sde->v(step.next_time) - exp(2 * decay) * sde->v(step.start.t);
-        return plus(plus(change, sqrt(max(variance, 0)), step.z), expm1(decay), step.x);
-    }
-    const auto [growth, shift, root] = step.sde.linear_step(step.length);
-    for (int i = 0; i < d; ++i) {
-        change[i] = shift[i];
-        for (int j = 0; j < d; ++j) change[i] = change[i] + growth[i][j] * step.x[j] + root[i][j] * step.z[j];
-    }
-    return change;
+    return step.dynamics.structure.followers.empty() ? linear_transition(step) : qe_step(step);
 }
 
 }  // namespace
@@ -155,8 +244,13 @@ const std::vector<Scheme>& schemes() {
         {"sra1", sra1, {{1.5, 2}}, 2, 2},
         {"weak2", weak2, {{1, 2}, {1, 2}, {0.5, 2}}, 2, 2},
         {"tamed", tamed, {{1, 1}, {0.5, 1}, {0.5, 1}}, 1, 1},
-        {"exact", exact, {{none, none}}, none, 0},
+        {"splitting", splitting, {{1, 2}, {1, 2}, {0.5, 2}}, 2, 4},
+        {"exact", exact, {{none, none}, {none, none}}, none, 0},
         {"rk4", rk4, {}, 4, 4},
+        {"exponential", exponential_step, {{1, 2}}, 2, 2},
+        {"implicit", implicit, {{1, 2}, {1, 2}, {0.5, 2}}, 2, 2},
+        {"baoab", baoab_step, {{1, 2}, {1, 2}, {0.5, 2}}, 2, 2},
+        {"qe", qe_step, {{0.5, 2}, {0.5, 2}, {0.5, 2}}, 2, 2},
     };
     return all;
 }
@@ -167,19 +261,47 @@ Count drift_evaluations(const Dynamics& dynamics) {
     return each * dynamics.steps() - (dynamics.singular_end ? each - 1 : 0);
 }
 
-double weak_order(const Dynamics& dynamics) {
+int normals_per_step(const Dynamics& dynamics) {
+    if (dynamics.chain || (dynamics.method == Method::exact && dynamics.sde.preset))
+        return dynamics.dimension();
+    if (bakes_in_times(dynamics)) return static_cast<int>(dynamics.structure.driven.size());
+    return dynamics.sde.brownian_motions() + dynamics.probes;
+}
+
+bool bakes_in_times(const Dynamics& dynamics) {
+    return dynamics.method == Method::exponential ||
+           (dynamics.method == Method::exact && !dynamics.sde.preset && dynamics.structure.followers.empty());
+}
+
+WeakOrder weak_order(const Dynamics& dynamics) {
+    const Sde& sde = dynamics.sde;
     const Scheme& scheme = scheme_of(dynamics.method);
-    double order = dynamics.sde.noise.empty()
-                       ? scheme.order_without_noise
-                       : scheme.orders.at(static_cast<std::size_t>(noise_kind(dynamics.sde))).weak;
-    // A multistep chain is of second order only once its last step, which is of first, is short in log SNR.
-    if (dynamics.chain) order = dynamics.chain->given_x0 ? scheme_of(Method::exact).order_without_noise : 1;
+    double own = scheme.order_without_noise;
+    if (!sde.noise.empty()) own = scheme.orders.at(static_cast<std::size_t>(noise_kind(sde))).weak;
+    if (dynamics.chain) own = dynamics.chain->given_x0 ? HUGE_VAL : (dynamics.chain->remembers() ? 2 : 1);
+    WeakOrder order{own, own};
+    // Long steps may seem to converge faster than short ones will, so what is known to limit the order does.
+    const auto limit = [&](bool applies, double expected, double highest) {
+        if (applies) order = {std::min(order.expected, expected), std::min(order.highest, highest)};
+    };
+    const Structure& structure = dynamics.structure;
+    const bool edged = !structure.edges.empty();
     const bool walled = !dynamics.domain.axes.empty();
-    // Noise that vanishes at a wall or a truncation makes the error fall more slowly still.
-    if (walled || !dynamics.sde.nonnegative.empty())
-        order = std::min(order, is_additive(dynamics.sde) ? 1 : 0.5);
+    const auto varies = [](const Expr& e) { return e.rank() == Rank::varying; };
+    // A multistep chain is of second order only once its last step, which is of first, is short in log SNR.
+    limit((dynamics.chain && std::isfinite(own)) || dynamics.singular_end || !dynamics.poles.empty(), 1, 2);
+    limit(walled, 1.5, 2);
+    limit(!edged && (dynamics.domain.has(Boundary::reflecting) || !sde.nonnegative.empty()), 1, 1);
+    limit(!edged && !dynamics.backward() && std::ranges::any_of(switches_in(coefficients_of(sde)), varies), 1,
+          2);
+    limit(structure.stiff && !sde.noise.empty(), 1, 1);
+    limit(structure.noise_jumps, 0.5, 1);
+    if (edged)
+        limit(true, order_at_edges(dynamics),
+              dynamics.method == Method::qe && !dynamics.domain.absorbs() ? 2 : 1);
     for (const Accumulator& accumulator : dynamics.observables.accumulators) {
-        order = std::min(order, accumulator.kind == Accumulator::Kind::integral ? 2 : (walled ? 0.5 : 1));
+        limit(true, 2, 2);
+        limit(accumulator.kind == Accumulator::Kind::maximum, walled ? 0.5 : 1, 1);
     }
     return order;
 }

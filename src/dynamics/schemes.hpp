@@ -34,7 +34,18 @@ inline const Scheme& scheme_of(Method method) {
 /// How often the steps evaluate the drift, and so the score, for one particle.
 Count drift_evaluations(const Dynamics& dynamics);
 
-/// The rate at which the error of a mean falls with the step, allowing for walls and observables.
-double weak_order(const Dynamics& dynamics);
+/// How many normals a step takes from the Brownian source.
+int normals_per_step(const Dynamics& dynamics);
+
+/// Whether the step's formulas hold matrices that were computed for the lengths of these very steps.
+bool bakes_in_times(const Dynamics& dynamics);
+
+/// The rate at which the error of a mean falls with the step. Both are infinite if there is no error.
+struct WeakOrder {
+    double expected;  // allowing for walls, rough coefficients and observables
+    double highest;
+};
+
+WeakOrder weak_order(const Dynamics& dynamics);
 
 }  // namespace driftback

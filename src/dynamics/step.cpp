@@ -29,6 +29,10 @@ Exprs Step::kick(const std::vector<Column>& noise) const {
     return noise_times(noise, plus(Exprs(z.size()), sqrt(h), z), sde.dimension());
 }
 
+Expr exponential_integral(const Expr& rate, const Expr& h) {
+    return where(rate, expm1(rate * h) / rate, h);
+}
+
 Exprs plus(Exprs a, const Expr& weight, const Exprs& b) {
     for (std::size_t c = 0; c < a.size(); ++c) a[c] += weight * b[c];
     return a;

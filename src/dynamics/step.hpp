@@ -18,14 +18,16 @@ struct Site {
 
 /// One step, as formulas: what a scheme is given.
 struct Step {
-    const Sde& sde;
+    const Dynamics& dynamics;
+    const Sde& sde;  // its own
     Exprs x;
     Site start;  // x as formulas see it
     Expr next_time;
-    Expr h;         // positive
-    double length;  // the same, if all steps are equal
-    Exprs z;        // the Brownian increments over √h
-    Exprs extra;    // as many further normals
+    Expr h;       // positive
+    Exprs z;      // the Brownian increments over √h
+    Exprs extra;  // as many further normals
+    /// In a pilot's coarse run, the `z` of the fine run's two steps.
+    std::vector<Exprs> halves;
     /// The site for a trial point, at this share of the step. It keeps the point inside walls.
     std::function<Site(const Exprs& point, double share)> site;
 
@@ -34,6 +36,9 @@ struct Step {
     /// G ΔW
     Exprs kick(const std::vector<Column>& noise) const;
 };
+
+/// ∫ exp(rate · s) ds over a step of length h.
+Expr exponential_integral(const Expr& rate, const Expr& h);
 
 /// a + weight · b
 Exprs plus(Exprs a, const Expr& weight, const Exprs& b);

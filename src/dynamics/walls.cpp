@@ -1,5 +1,7 @@
 #include "dynamics/walls.hpp"
 
+#include "dynamics/qe.hpp"
+
 namespace driftback {
 namespace {
 
@@ -62,7 +64,7 @@ Crossing crossing_of(const Domain& domain, const Step& step, const Exprs& y) {
         const Expr after = depth(y[c], wall, inward);
         const Expr touched =
             variance.is(0) ? 0 : exp(-2 / variance * depth(step.start.x[c], wall, inward) * after);
-        chances.push_back(where(less(0, after), touched, 1));
+        chances.push_back(where(less(0, after), touched_edge(step, y, c, wall).value_or(touched), 1));
         crossing.stayed = crossing.stayed * (1 - chances.back());
         likeliest = chances.size() == 1 ? chances[0] : max(likeliest, chances.back());
     });

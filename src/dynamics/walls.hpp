@@ -16,7 +16,8 @@ struct Crossing {
     Exprs exit;   // the end of the step, put on the wall that it most likely touched
 };
 
-/// For a Brownian bridge from the start of the step to `y`, with the noise frozen at the start.
+/// For a Brownian bridge from the start of the step to `y`, with the noise frozen at the start; or at an
+/// edge, for a Bessel bridge.
 Crossing crossing_of(const Domain& domain, const Step& step, const Exprs& y);
 
 /// 1 if the point is strictly inside every absorbing wall, and otherwise 0.

@@ -4,6 +4,8 @@
 #include <optional>
 #include <unordered_set>
 
+#include "core/interrupt.hpp"
+
 namespace driftback {
 namespace {
 
@@ -105,7 +107,10 @@ public:
             if (steps[k].part.op() == Op::score) reserve_point(steps[k]);
         }
         for (const Expr& root : roots) last_use_[root] = steps.size();
-        for (std::size_t k = 0; k < steps.size(); ++k) emit(steps[k], k);
+        for (std::size_t k = 0; k < steps.size(); ++k) {
+            if (k % 65536 == 65535) check_stop();
+            emit(steps[k], k);
+        }
 
         // A variable that is assigned to another is first put aside, since it may be overwritten itself.
         for (const auto& [variable, value] : assignments) {
@@ -130,12 +135,10 @@ private:
     }
 
     int fresh_row() {
-        if (free_.empty()) {
-            temporary_.insert(program_.rows);
-            return reserve(1);
-        }
+        if (free_.empty()) free_.push_back(reserve(1));
         const int row = free_.back();
         free_.pop_back();
+        temporary_.insert(row);
         return row;
     }
 
@@ -197,8 +200,8 @@ private:
             instruction = {part.op(), 0, arg(0), arg(1), arg(2)};
         }
         for (const Expr& read : step.reads) {
-            if (last_use_.at(read) != now || !temporary_.contains(operand(read))) continue;
-            if (free_.end() == std::ranges::find(free_, operand(read))) free_.push_back(operand(read));
+            if (last_use_.at(read) == now && temporary_.erase(operand(read)) > 0)
+                free_.push_back(operand(read));
         }
         if (part.op() != Op::score) instruction.out = row_for(part, now);
         rows_.emplace(part, instruction.out);
@@ -213,7 +216,7 @@ private:
     ExprMap<int> points_;    // the first row that a score reads
     ExprMap<int> reserved_;  // the row of a part that is a component of such a point
     ExprMap<std::size_t> last_use_;
-    std::unordered_set<int> temporary_;
+    std::unordered_set<int> temporary_;  // the rows in use that are given back
     std::vector<int> free_;
 };
 

@@ -39,6 +39,23 @@ std::span<const double> Tape::operator()(std::span<const double> variables, cons
     return outputs_;
 }
 
+Interval Tape::over(Interval time) {
+    bounds_.resize(entries_.size());
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+        const auto& [op, index, args] = entries_[i];
+        if (op == Op::constant) {
+            bounds_[i] = {values_[i], values_[i]};
+        } else if (op == Op::clock) {
+            bounds_[i] = time;
+        } else if (op == Op::multiply && args[0] == args[1]) {
+            bounds_[i] = enclose_square(bounds_[args[0]]);
+        } else {
+            bounds_[i] = enclose(op, bounds_[args[0]], bounds_[args[1]], bounds_[args[2]]);
+        }
+    }
+    return bounds_[places_[0]];
+}
+
 std::optional<Tape::Fault> Tape::fault(int output) const {
     const auto bad = [&](int place) { return !std::isfinite(values_[place]); };
     if (!bad(places_[output])) return std::nullopt;

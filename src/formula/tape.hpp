@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formula/expr.hpp"
+#include "formula/interval.hpp"
 
 namespace driftback {
 
@@ -19,6 +20,11 @@ public:
 
     /// The outputs, which last until the next call.
     std::span<const double> operator()(std::span<const double> variables, const Clocks& clocks);
+
+    /// Bounds on the first output over a range of times. It must depend on nothing else.
+    Interval over(Interval time);
+
+    int size() const { return static_cast<int>(entries_.size()); }
 
     struct Fault {
         Op op;
@@ -37,6 +43,7 @@ private:
     std::vector<Entry> entries_;
     std::vector<SharedList> lists_;  // by the index of a lookup
     std::vector<double> values_;
+    std::vector<Interval> bounds_;
     std::vector<int> places_;  // of the outputs
     std::vector<double> outputs_;
 };

@@ -10,7 +10,7 @@
 
 namespace driftback {
 
-inline constexpr Count checkpoint_format = 1;
+inline constexpr Count checkpoint_format = 2;
 
 struct StoredField {
     std::string name;

@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "dynamics/paths.hpp"
 #include "measure/linear_sde.hpp"
 #include "score/score_network.hpp"
+#include "step_control/paths.hpp"
 
 namespace driftback {
 

@@ -59,7 +59,7 @@ public:
           times_(even_times(process.sde.t_end / path_times, process.sde.t_end, path_times - 1)) {
         const int d = process.sde.dimension();
         if (exact) process.method = Method::exact;
-        const Count count = std::clamp<Count>((1 << 24) / path_times / d, 256, 1 << 15);
+        const Count count = path_count(d);
         paths_ = {sample_paths(process, 2, count, times_), sample_paths(process, 3, count / 8, times_)};
         Points y(0, width_);
         for (std::vector<Points>& set : paths_) {

@@ -5,14 +5,19 @@
 #include <optional>
 #include <vector>
 
-#include "dynamics/paths.hpp"
 #include "learn/tasks.hpp"
 #include "score/score.hpp"
+#include "step_control/paths.hpp"
 
 namespace driftback {
 
 /// Paths are observed at so many times, evenly spaced after 0.
 inline constexpr int path_times = 100;
+
+/// How many paths there are to train on. An eighth as many more are for tests.
+inline Count path_count(int dimension) {
+    return std::clamp<Count>((1 << 24) / path_times / dimension, 256, 1 << 15);
+}
 
 struct PathObservation {
     std::vector<int> components;

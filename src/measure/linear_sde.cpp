@@ -34,7 +34,7 @@ struct Transition {
 };
 
 double size_of(const LinearSde& sde) {
-    return as_matrix(sde.a).norm();
+    return fastest_rate(sde.a);
 }
 
 /// Taylor's series for a time so short that it converges fast, and then doubling.
@@ -88,6 +88,20 @@ struct Correlation {
 
 }  // namespace
 
+double fastest_rate(const Points& a) {
+    // Gelfand's formula: the n-th root of the norm of the n-th power.
+    Matrix power = as_matrix(a).cwiseAbs();
+    double log_rate = 0;
+    for (int squarings = 0;; ++squarings) {
+        const double largest = power.maxCoeff();
+        if (largest == 0) return 0;
+        log_rate += std::ldexp(std::log(largest), -squarings);
+        if (squarings == 8) return std::exp(log_rate);
+        power /= largest;
+        power = Matrix(power * power);
+    }
+}
+
 Sde LinearSde::as_sde(double t_end) const {
     const Exprs x = variables(dimension());
     Sde sde{Exprs(shift.begin(), shift.end()),
@@ -105,6 +119,21 @@ LinearStep LinearSde::step(double h) const {
     const Correlation noise(one.covariance);
     return {points_of(one.growth), points_of(one.shift).values,
             points_of(noise.scale.asDiagonal() * noise.power(0.5))};
+}
+
+LinearStep LinearSde::forced_step(double h) const {
+    // The force u and its rate w join the state: x' = A x + u and u' = w / h.
+    const Eigen::Index d = dimension();
+    Matrix joint = Matrix::Zero(3 * d, 3 * d);
+    joint.topLeftCorner(d, d) = as_matrix(a);
+    joint.block(0, d, d, d).diagonal().fill(1);
+    joint.block(d, 2 * d, d, d).diagonal().fill(1 / h);
+    const Matrix growth =
+        transition({points_of(joint), std::vector<double>(3 * d), Points(3 * d, 1)}, h).growth;
+    LinearStep result = step(h);
+    result.steady = points_of(growth.block(0, d, d, d));
+    result.rising = points_of(growth.block(0, 2 * d, d, d));
+    return result;
 }
 
 Mixture LinearSde::law_at(const Mixture& data, double t) const {

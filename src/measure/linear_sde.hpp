@@ -8,6 +8,10 @@
 
 namespace driftback {
 
+/// The spectral radius of |A|. It bounds A's eigenvalues, and unlike a norm it does not depend on the units
+/// of the components.
+double fastest_rate(const Points& a);
+
 /// dX = (A X + b) dt + B dW, and its solution.
 struct LinearSde {
     Points a;
@@ -17,6 +21,8 @@ struct LinearSde {
     int dimension() const { return a.dimension; }
     Sde as_sde(double t_end) const;
     LinearStep step(double h) const;
+    /// The same with the responses to a force.
+    LinearStep forced_step(double h) const;
 
     /// The law at time t of a start from `data`. It has the data's number of shapes, and always has axes.
     Mixture law_at(const Mixture& data, double t) const;

@@ -29,9 +29,10 @@ struct Domain {
     bool absorbs() const { return has(Boundary::absorbing); }
 };
 
-/// When a particle left: the middle of its step. Steps count from 1, and ½ stands for time 0.
-inline double exit_time_of(double exit_step, double h) {
-    return (exit_step - 0.5) * h;
+/// When a particle left: the middle of its step among `times`. Steps count from 1, and ½ stands for time 0.
+inline double exit_time_of(double exit_step, const std::vector<double>& times) {
+    const auto step = static_cast<std::size_t>(exit_step);
+    return step == 0 ? 0 : (times[step - 1] + times[step]) / 2;
 }
 
 }  // namespace driftback

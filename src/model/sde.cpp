@@ -27,7 +27,8 @@ bool agree(const Exprs& pairs, int dimension, double t_end) {
     std::vector<double> x(dimension);
     for (int probe = 0; probe < 96; ++probe) {
         const auto random = [&](int draw) { return uniform({0, Purpose::noise_probe}, probe, draw); };
-        const double size = std::pow(10.0, probe / 2 % 8 - 4);
+        const int decade = probe / 2 % 8 - 4;
+        const double size = std::pow(10.0, probe < 64 ? decade : 6 * decade + 3);
         for (int c = 0; c < dimension; ++c) x[c] = size * (probe % 2 == 0 ? random(c) : 2 * random(c) - 1);
         const std::span<const double> sides = tape(x, {t_end * random(dimension)});
         for (std::size_t k = 0; k < sides.size(); k += 2) {
@@ -171,6 +172,16 @@ Exprs score_beyond(const Sde& sde, const std::vector<double>& lower, const std::
         score[a] = std::isinf(lower[a]) ? 0 : where(inward, inward * max(inward * score[a], 0), 0);
     }
     return score;
+}
+
+Exprs jacobian_of(const Exprs& drift) {
+    const std::size_t d = drift.size();
+    Exprs jacobian(d * d);
+    for (std::size_t j = 0; j < d; ++j) {
+        const Exprs column = along_column({{static_cast<int>(j)}, {1}}, drift);
+        for (std::size_t i = 0; i < d; ++i) jacobian[i * d + j] = column[i];
+    }
+    return jacobian;
 }
 
 std::vector<std::vector<int>> columns_moved(const Sde& sde) {

@@ -22,6 +22,9 @@ struct LinearStep {
     Points growth;
     std::vector<double> shift;
     Points root;
+    // For an exponential integrator: the response to a unit force, and to one that rises from 0 to 1.
+    Points steady = {};
+    Points rising = {};
 };
 
 /// dX = f dt + G dW, in the variables 0, …, d − 1 and the time.
@@ -79,6 +82,9 @@ Sde reversed(const Sde& sde, const Exprs& score, double eta);
 Exprs balancing_score(const Sde& sde);
 /// What must be added to a score that is only known in a box, for the same to hold outside it.
 Exprs score_beyond(const Sde& sde, const std::vector<double>& lower, const std::vector<double>& upper);
+
+/// ∂f_i/∂x_j, row after row.
+Exprs jacobian_of(const Exprs& drift);
 
 /// For each column k, the columns that depend on a component that k drives.
 std::vector<std::vector<int>> columns_moved(const Sde& sde);

@@ -26,7 +26,14 @@ void set_environment_defaults() {
     // Without mpirun, do not start a daemon that only dynamic processes need.
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     // Lone processes all get the same session folder, and one that ends removes it under one that starts.
-    if (!has_launcher()) setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
+    if (!has_launcher()) {
+        setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
+        // Nor do they need a network or a map of the machine's devices, and looking for those takes 0.2 s.
+        setenv("OMPI_MCA_pml", "ob1", 0);
+        setenv("OMPI_MCA_btl", "self", 0);
+        setenv("HWLOC_PLUGINS_PATH", "/dev/null", 0);
+        setenv("HWLOC_COMPONENTS", "-linuxio,-pci,-x86", 0);
+    }
     // We use no shared file pointers. The other ways to keep them make files beside each of ours.
     setenv("OMPI_MCA_sharedfp", "sm", 0);
 }

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "app/frontier.hpp"
 #include "app/json.hpp"
 #include "app/run_folder.hpp"
+#include "ensemble/frontier.hpp"
 
 namespace driftback::test {
 namespace {

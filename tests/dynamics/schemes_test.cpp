@@ -137,8 +137,9 @@ TEST_P(Order, WeakSlopeIsAsDeclaredInALargeSample) {
     sde.drift = by_noise ? Exprs(2) : Exprs{formula("x + y/2 + t"), formula("y + sin(x)/4")};
     for (Column& column : sde.noise)
         column.entries = plus(Exprs(column.rows.size()), by_noise ? 1 : 0.5, column.entries);
-    const int fewest = declared_.weak == 2 || by_noise ? 16 : (method_ == Method::tamed ? 256 : 32);
-    const Count count = (Count{1} << (by_noise ? 25 : 23)) / fewest;
+    int fewest = declared_.weak == 2 || by_noise ? 16 : (method_ == Method::tamed ? 256 : 32);
+    if (method_ == Method::splitting) fewest = 8;  // it takes the drift in half steps
+    const Count count = (Count{1} << (by_noise || method_ == Method::splitting ? 25 : 23)) / fewest;
     std::vector<double> errors;
     for (const int steps : {fewest, 2 * fewest}) {
         const Dynamics dynamics{sde, even_times(0, 1, steps), 1, method_};

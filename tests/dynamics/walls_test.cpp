@@ -54,7 +54,8 @@ TEST(Walls, ParticlesRestAtTheWallThatTookThem) {
                          gaussian({0.3}, 0), Scalar::float32, 8000, Coupling::none, &exits);
     EXPECT_THAT(x.values, testing::Each(testing::AnyOf(0, 1)));
     EXPECT_LT(z_score(x.size(), 0.3, [&](Count i) { return x[i][0]; }), z_limit);
-    EXPECT_LT(z_score(x.size(), 0.3 * 0.7, [&](Count i) { return exit_time_of(exits[i][0], 0.01); }),
+    const std::vector<double> times = even_times(0, 4, 400);
+    EXPECT_LT(z_score(x.size(), 0.3 * 0.7, [&](Count i) { return exit_time_of(exits[i][0], times); }),
               z_limit);
 }
 
@@ -62,7 +63,9 @@ TEST(Walls, AMirrorBehindDoublesTheInterval) {
     Points exits;
     run(walled(typed_sde({"0"}, {"1"}), 600, Boundary::reflecting, Boundary::absorbing, 12),
         gaussian({0.5}, 0), Scalar::float64, 4000, Coupling::none, &exits);
-    EXPECT_LT(z_score(exits.size(), 0.75, [&](Count i) { return exit_time_of(exits[i][0], 0.02); }), z_limit);
+    const std::vector<double> times = even_times(0, 12, 600);
+    EXPECT_LT(z_score(exits.size(), 0.75, [&](Count i) { return exit_time_of(exits[i][0], times); }),
+              z_limit);
 }
 
 TEST(Accumulators, FewStepsGiveBrowniansMaximumAndItsArea) {

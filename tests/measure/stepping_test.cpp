@@ -2,11 +2,10 @@
 
 #include <cmath>
 
+#include "ensemble/exits.hpp"
 #include "measure/column_moments.hpp"
-#include "measure/exits.hpp"
 #include "measure/linear_sde.hpp"
 #include "measure/moments.hpp"
-#include "measure/step_choice.hpp"
 #include "support/runs.hpp"
 
 namespace driftback::test {
@@ -37,7 +36,7 @@ TEST(ColumnSums, AgreeWithTheFullMomentsFarFromTheOrigin) {
 
 /// The exits of 10⁶ particles with this survival curve, in steps of 0.01.
 ExitSummary exits_of(double t_end, const std::function<double(double)>& survival) {
-    Exits exits{{0}, 1000000, 0.01};
+    Exits exits{{0}, 1000000, even_times(0, t_end, static_cast<int>(std::lround(t_end * 100)))};
     const auto inside = [&](int step) { return std::llround(1e6 * survival(step * 0.01)); };
     for (int step = 1; step <= std::lround(t_end * 100); ++step)
         exits.counts.push_back(inside(step - 1) - inside(step));
@@ -90,40 +89,14 @@ TEST(LinearSde, IntegratedBrownianMotionHasItsClosedFormAtAnyTime) {
     }
 }
 
-PilotResult pilot_of(const Dynamics& dynamics, Count particles) {
-    const auto end = [&](Coupling coupling) {
-        return PilotEnd{run(dynamics, gaussian({1}, 0), Scalar::float64, particles, coupling), {}};
-    };
-    return assess_pilot(dynamics, {{5}, {2}}, {end(Coupling::coarse), end(Coupling::fine)});
-}
-
-// Euler's mean for dX = −X dt + dW is (1 − h)ⁿ, and its variance the geometric sum h Σ (1 − h)^2k.
-TEST(Pilot, FindsEulersKnownBiasInTheUsersUnits) {
-    const Dynamics dynamics{typed_sde({"-x"}, {"1"}), even_times(0, 1, 50)};
-    const PilotResult pilot = pilot_of(dynamics, 8000);
-    const double mean = 2 * (std::pow(0.98, 50) - std::exp(-1));
-    const double deviation =
-        2 * (std::sqrt((1 - std::pow(0.98, 100)) / 1.98) - std::sqrt(-std::expm1(-2) / 2));
-    EXPECT_NEAR(pilot.mean[0].value, mean, z_limit * pilot.mean[0].error + 0.02 * std::abs(mean));
-    EXPECT_NEAR(pilot.deviation[0].value, deviation, z_limit * pilot.deviation[0].error + 0.02 * deviation);
-    EXPECT_LT(pilot.mean[0].error, std::abs(mean) / 30);
-}
-
-std::pair<StepOutcome, int> choice_for(const Sde& sde, double tolerance) {
-    const StepGoal goal{tolerance, 1000, 256, 10, 1};
-    for (StepSearch search{10, 64};;) {
-        const StepOutcome outcome =
-            search.take(goal, pilot_of({sde, even_times(0, 1, search.steps)}, search.size));
-        if (outcome != StepOutcome::go_on) return {outcome, search.steps};
+TEST(LinearSde, StabilityDoesNotDependOnTheUnits) {
+    for (const double unit : {1e-30, 1.0, 1e25}) {
+        const LinearSde sde{rows(2, {0, 1 / unit, -unit, -0.5}), {0, 0}, rows(1, {0, unit})};
+        const auto law = sde.stationary();
+        ASSERT_TRUE(law);
+        EXPECT_NEAR(law->covariance[0][0], 1, 1e-10);
+        EXPECT_NEAR(law->covariance[1][1] / (unit * unit), 1, 1e-10);
     }
-}
-
-TEST(StepSearch, MeetsAToleranceWithLittleToSpareOrSaysWhyNot) {
-    const auto [outcome, steps] = choice_for(typed_sde({"-x"}, {"0"}), 1e-3);
-    EXPECT_EQ(outcome, StepOutcome::met);
-    EXPECT_THAT(2 * (std::exp(-1) - std::pow(1 - 1.0 / steps, steps)),
-                testing::AllOf(testing::Lt(1e-3), testing::Gt(0.5e-3)));
-    EXPECT_EQ(choice_for(typed_sde({"-x"}, {"0"}), 1e-12).first, StepOutcome::out_of_reach);
 }
 
 }  // namespace

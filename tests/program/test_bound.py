@@ -59,7 +59,9 @@ def test_a_pulse_in_the_error_is_not_passed_over(driftback):
     pulse = ["particles=2e4", "score.error=5*exp(-((t - 0.9)/0.002)^2)", "reverse.sampler=ode", *CHEAP]
     bound = driftback.run(TIGHT, *pulse)["bound"]
     assert bound["theorem"]["value"] > bound["gelbrich"]["value"] > 0.05
-    assert "Raise bound.times" in bound["notes"][0]
+    assert bound["verdict"] == "holds"
+    pulses = driftback.run(TIGHT, *pulse, "score.error=5*(sin(900*t) > 0.9)", "--overwrite")["bound"]
+    assert "Raise bound.times" in pulses["notes"][0]
 
 
 def test_the_audit_of_a_table_does_not_depend_on_its_units(driftback):

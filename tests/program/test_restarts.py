@@ -58,7 +58,7 @@ def assert_same_run(driftback, reference):
 def test_absorption_and_path_observables_keep_their_bits_across_stops_and_layouts(driftback):
     deck = ROOT / "inputs/heston.toml"
     overrides = ["particles=200003", "forward.method=heun", "forward.tolerance=0.3", "forward.snapshots=3"]
-    overrides += ["forward.pilot=2e5"]  # long enough to be stopped in
+    overrides += ["forward.pilot=2e4"]  # long enough to be stopped in
     overrides += [
         "domain={lower=[80, -inf], upper=[120, 1], boundary=[['absorbing', 'reflecting'], 'reflecting']}"
     ]
@@ -208,8 +208,8 @@ def test_a_damaged_checkpoint_is_passed_over_and_none_is_ever_deleted(driftback,
 
 def test_a_newer_format_is_refused(driftback):
     with h5py.File(stop(driftback, *LONG)[-1], "r+") as file:
-        file.attrs.modify("format", 2)
-    assert "format version 2" in driftback("run", RING, *LONG, *RESUME, status=2).stderr
+        file.attrs.modify("format", 3)
+    assert "format version 3" in driftback("run", RING, *LONG, *RESUME, status=2).stderr
 
 
 def test_only_output_and_later_stages_may_change(driftback):

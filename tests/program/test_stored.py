@@ -28,7 +28,7 @@ RESUME = ["--out", "out", "--resume"]
 
 # Each stopped run, with its stage, how far it is in it, and the ranks that it goes on with.
 STOPS = {
-    "ensemble-pilot": ("forward", (0, 1, 0, 200), 2),
+    "ensemble-pilot": ("forward", (0,), 2),
     "ensemble-forward": ("forward", (1, 100, 150), 2),
     "ensemble-reverse": ("reverse", (1, 20, 30), None),
     "ensemble-measure": ("measure", (2,), 2),
@@ -68,7 +68,9 @@ TOLERANCES = {
     "grid": LOOSE,
     "plane": LOOSE,
 }
-THREE_DIGITS = re.compile(r"(step_error|grid_error|covariance_stderr)$")
+THREE_DIGITS = re.compile(r"(grid_error|covariance_stderr)$")
+# The stored ones are from 64 particles and an assumed order, so they agree with a new pilot's only in size.
+PILOTED = re.compile(r"(?<!log_i_)(?<!point_)step_error$")
 FREE = {"version", "seconds", "digest", "notes", "reason", "gap"}
 
 
@@ -94,6 +96,8 @@ def assert_close(ours, stored, tolerance, where=""):
         assert len(ours) == len(stored), where
         for pair in zip(ours, stored, strict=True):
             assert_close(*pair, tolerance, where)
+    elif isinstance(stored, float) and PILOTED.search(where):
+        assert stored / 10 - tolerance <= ours <= 10 * stored + tolerance, where
     elif isinstance(stored, float):
         relative = 0.011 if THREE_DIGITS.search(where) else tolerance  # the last digit may flip
         assert ours == pytest.approx(stored, rel=relative, abs=tolerance), where
@@ -140,7 +144,7 @@ def place_of(cursor):
         return min(steps), max(steps)
 
     if "pilot" in cursor:
-        return 0, cursor["pilot"]["run"], *extremes(cursor["pilot"]["steps_taken"])
+        return (0,)
     if "steps_taken" in cursor:
         return 1, *extremes(cursor["steps_taken"])
     if "pass" in cursor:
@@ -216,7 +220,10 @@ def test_a_stopped_run_ends_as_the_unbroken_one_did(driftback, name):
 
 @pytest.mark.parametrize("name", STOPS)
 def test_a_stopped_stage_does_not_start_over(driftback, name):
-    """That would give the same results, but a stop at once would find it short of the stored place."""
+    """That would give the same results, but a stop at once would find it short of the stored place.
+
+    Only a pilot of format 1 does start over.
+    """
     (stage, place, _), stopped, out = STOPS[name], STOPPED / name, driftback.folder / "out"
     before = progress_in(stopped)
     assert (before["stage"], place_of(before["cursor"])) == (stage, place)
@@ -226,6 +233,12 @@ def test_a_stopped_stage_does_not_start_over(driftback, name):
     after = progress_in(out)
     assert after["stage"] == stage
     assert place_of(after["cursor"]) >= place
+
+
+def test_a_run_that_began_with_eulers_default_goes_on_with_it(driftback):
+    deck = [ROOT / "inputs/ito.toml", "particles=100"]
+    stop_at_once(driftback, *deck, "forward.method=euler", "--out", "out")
+    assert driftback.run(*deck, "--resume")["forward"]["method"] == "euler"
 
 
 @pytest.mark.parametrize(

@@ -110,8 +110,12 @@ def test_the_step_error_is_the_real_one_and_a_tolerance_bounds_it(driftback):
 def test_the_pilot_does_not_step_over_what_changes_in_time(driftback, overrides, mean):
     motion = [INPUTS / "ito.toml", "data.at=0", "sde.diffusion=1", "particles=1000"]
     assert_within_errors(driftback.run(*motion, *overrides)["forward"], "mean", [mean])
-    driftback.run(*motion, *overrides, "forward.tolerance=", "forward.steps=5", "--overwrite")
-    assert "pass over" in driftback.last.stdout
+
+
+def test_given_steps_that_are_far_too_few_for_a_wave_withhold(driftback):
+    wave = ["data.at=0", "sde.drift=cos(2*pi*t)", "sde.diffusion=1", "sde.t_end=200", "particles=1000"]
+    forward = driftback.run(INPUTS / "ito.toml", *wave, "forward.steps=5")["forward"]
+    assert "pass over" in forward["mean"]["reason"]
 
 
 def test_extremes_stay_in_range_and_a_vanishing_one_does_not_hold_up_the_pilot(driftback):

@@ -8,6 +8,7 @@
 #include "dynamics/integrator.hpp"
 #include "formula/parser.hpp"
 #include "model/draw.hpp"
+#include "model/time_structure.hpp"
 #include "support/samples.hpp"
 
 namespace driftback::test {
@@ -40,8 +41,9 @@ inline Field start_from(const Mixture& law, Scalar precision, Count particles) {
 }
 
 /// The final positions and observables, and if asked the steps of exit.
-inline Points run(const Dynamics& dynamics, const Mixture& start, Scalar precision, Count count,
+inline Points run(Dynamics dynamics, const Mixture& start, Scalar precision, Count count,
                   Coupling coupling = Coupling::none, Points* exit_steps = nullptr) {
+    if (coupling == Coupling::fine) dynamics.times = halved(dynamics.times);
     State state;
     state.emplace("x", start_from(start, precision, count));
     const Particles particles = Particles::in(state, "x", dynamics);

@@ -14,6 +14,7 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 NEWEST_FORMAT = 1
+NEWEST_CHECKPOINT_FORMAT = 2
 
 
 class FileError(OSError):
@@ -45,15 +46,15 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[h5py.File]:
+def opened(path: Path, newest: int = NEWEST_FORMAT) -> Iterator[h5py.File]:
     # A file never changes once it has its name, and some clusters have no locks.
     with reading(path), h5py.File(path, "r", locking=False) as file:
-        require_format(file.attrs)
+        require_format(file.attrs, newest)
         yield file
 
 
-def require_format(attributes: Mapping[str, Any]) -> None:
-    if attributes["format"] > NEWEST_FORMAT:
+def require_format(attributes: Mapping[str, Any], newest: int = NEWEST_FORMAT) -> None:
+    if attributes["format"] > newest:
         raise ValueError(f"its format is {attributes['format']}, so it needs a later release of this package")
 
 

@@ -134,10 +134,20 @@ def of_stages(summary: Json, columns: list[str]) -> list[str]:
     return [text for text in found if text]
 
 
+def of_steps(summary: Json) -> list[str]:
+    """What the last ensemble's steps do to its figures, if that outweighs the sampling error."""
+    stage = summary.get("reverse") or summary.get("forward") or {}
+    if "step_finding" in stage:
+        return [stage["step_finding"]]
+    reason = stage["mean"].get("reason", "") if isinstance(stage.get("mean"), dict) else ""
+    return [f"The mean is withheld: {reason}."] if "steps" in reason else []
+
+
 def finding_of(run: Run) -> str:
     found = of_stages(run.summary, run.columns)
     if run.finished:
-        return found[0] if found else "The run is finished, but has no result that can be read."
+        lead = " ".join(of_steps(run.summary)[:1] + found[:1])
+        return lead or "The run is finished, but has no result that can be read."
     done = ", ".join(stages_of(run.summary))
     reach = f"; its last checkpoint has the results of {done}" if done else ""
     return " ".join([f"The run is not finished{reach}.", *found[:1]])

@@ -119,7 +119,7 @@ class Run(Mapping[str, xarray.Dataset]):
     def _checkpointed(self) -> Json:
         for path in reversed(numbered_files(self.path / "checkpoint")):
             try:
-                with files.opened(path) as file:
+                with files.opened(path, files.NEWEST_CHECKPOINT_FORMAT) as file:
                     return dict(json.loads(json.loads(file["manifest"][:].tobytes())["progress"])["finished"])
             except FileError as error:
                 if not path.exists() and not path.is_symlink():  # a live run has just replaced it

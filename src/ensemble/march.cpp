@@ -1,4 +1,4 @@
-#include "app/march.hpp"
+#include "ensemble/march.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -12,12 +12,6 @@ namespace {
 /// A launch this long hides its own overhead, and leaves ranks little to wait for when they meet.
 constexpr double launch_seconds = 0.004;
 
-std::vector<Frontier::Mark> marks_in(const Json& list) {
-    std::vector<Frontier::Mark> marks;
-    for (const Json& mark : list) marks.push_back({mark.at(0), mark.at(1)});
-    return marks;
-}
-
 }  // namespace
 
 std::optional<Breakdown> earliest(const Communicator& comm, std::optional<Breakdown> mine) {
@@ -30,15 +24,15 @@ std::optional<Breakdown> earliest(const Communicator& comm, std::optional<Breakd
     return Breakdown{first, sites};
 }
 
-March::March(const Communicator& comm, Count particles, const Json& marks)
-    : comm_(comm), frontier_(comm.owned(particles), marks_in(marks)) {
+March::March(const Communicator& comm, Count particles, const Marks& marks)
+    : comm_(comm), frontier_(comm.owned(particles), marks) {
     survey();
 }
 
-Json March::marks() const {
-    Json marks = Json::array();
-    for (const auto [first, step] : comm_.concatenate(frontier_.marks())) {
-        if (marks.empty() || marks.back()[1] != step) marks.push_back({first, step});
+March::Marks March::marks() const {
+    Marks marks;
+    for (const Frontier::Mark& mark : comm_.concatenate(frontier_.marks())) {
+        if (marks.empty() || marks.back().step != mark.step) marks.push_back(mark);
     }
     return marks;
 }

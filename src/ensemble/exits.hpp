@@ -14,10 +14,10 @@ namespace driftback {
 struct Exits {
     std::vector<Count> counts;
     Count particles = 0;
-    double h = 0;
+    std::vector<double> times;
 
     /// Collective.
-    static Exits tally(const Communicator& comm, const Field& exit_step, int steps, double h);
+    static Exits tally(const Communicator& comm, const Field& exit_step, const std::vector<double>& times);
 
     /// The particles inside at the start and after each step.
     std::vector<Count> inside() const;

@@ -1,4 +1,4 @@
-#include "app/frontier.hpp"
+#include "ensemble/frontier.hpp"
 
 #include <iterator>
 

@@ -2,9 +2,8 @@
 
 #include <optional>
 
-#include "app/frontier.hpp"
-#include "app/json.hpp"
 #include "dynamics/integrator.hpp"
+#include "ensemble/frontier.hpp"
 #include "parallel/communicator.hpp"
 
 namespace driftback {
@@ -21,10 +20,12 @@ std::optional<Breakdown> earliest(const Communicator& comm, std::optional<Breakd
 /// Takes an ensemble through its steps in stretches, between any two of which it can be saved. Collective.
 class March {
 public:
-    /// From the start, or from what `marks` gave on any number of ranks.
-    March(const Communicator& comm, Count particles, const Json& marks = {{0, 0}});
+    using Marks = std::vector<Frontier::Mark>;
 
-    Json marks() const;
+    /// From the start, or from what `marks` gave on any number of ranks.
+    March(const Communicator& comm, Count particles, const Marks& marks = {{0, 0}});
+
+    Marks marks() const;
     /// The fewest and the most steps that any particle has taken.
     int slowest() const { return slowest_; }
     int fastest() const { return fastest_; }
