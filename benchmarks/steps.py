@@ -131,7 +131,7 @@ def bias_share(name: str, steps: int, allowed: Array) -> float:
     """The script's largest bias, over what is allowed. The sample grows until it shows on which side of 1
     that is."""
     known = np.array(list(PROBLEMS[name].known.values()))
-    total, variance = np.zeros_like(known), np.zeros_like(known)
+    total, variance = np.zeros(len(known)), np.zeros(len(known))
     ensembles, seconds = 0, 0.0
     while True:
         more = min(max(ensembles, 1), 32)
@@ -156,7 +156,7 @@ def fewest_steps(name: str, allowed: Array) -> int:
 
 def beside_specialists(folder: Path, names: list[str], rounds: int) -> None:
     print(f"Seconds for {PARTICLES:,} particles on one core: the best of {rounds} interleaved rounds.")
-    print("The miss is driftback's, in combined errors. The ratio is its time over the script's.\n")
+    print("The miss is driftback's, in combined errors. The ratio is the script's time over its own.\n")
     print("| problem | driftback | steps | miss | seconds | script | steps | seconds | its kernel ", end="")
     print("| ratio | target |\n" + "|---" * 11 + "|")
     for name in names:
@@ -173,8 +173,8 @@ def beside_specialists(folder: Path, names: list[str], rounds: int) -> None:
         ours, theirs, kernel = np.min(times, axis=0)
         print(
             f"| {name} | `{forward['method']}` | {forward['steps']} | {miss:.1f} | {ours:.2f} "
-            f"| {problem.scheme} | {steps} | {theirs:.2f} | {kernel:.2f} | {ours / theirs:.2f} "
-            f"| at most {TARGET} |",
+            f"| {problem.scheme} | {steps} | {theirs:.2f} | {kernel:.2f} | {theirs / ours:.1f} "
+            f"| {TARGET} |",
             flush=True,
         )
 

@@ -53,8 +53,8 @@ driftback_library(measure
   PUBLIC driftback_grid driftback_sums driftback_transport PRIVATE Eigen3::Eigen)
 driftback_library(ensemble ensemble/exits.cpp ensemble/frontier.cpp ensemble/march.cpp PUBLIC driftback_measure)
 driftback_library(step_control
-  step_control/edges.cpp step_control/hazards.cpp step_control/paths.cpp step_control/pilot.cpp
-  step_control/pilot_level.cpp step_control/richardson.cpp step_control/scheme_choice.cpp
+  step_control/edges.cpp step_control/hazards.cpp step_control/ladder.cpp step_control/paths.cpp
+  step_control/pilot.cpp step_control/pilot_level.cpp step_control/richardson.cpp step_control/scheme_choice.cpp
   step_control/step_family.cpp step_control/step_search.cpp step_control/typical.cpp
   PUBLIC driftback_ensemble)
 driftback_library(learn

@@ -19,7 +19,9 @@
 namespace driftback {
 namespace {
 
+/// A stage starts over so often, and from no more steps than these.
 constexpr int most_attempts = 4;
+constexpr int most_retried_steps = 200'000;
 
 class EnsembleStage final : public Stage {
 public:
@@ -168,7 +170,7 @@ private:
     /// Among all of the particles there may be one that the chosen steps are too long for, though none of the
     /// pilot's was.
     void start_over(State& state, const Breakdown& breakdown) {
-        if (plan_.stepping.steps || attempts_ == most_attempts || steps() > 200'000 ||
+        if (plan_.stepping.steps || attempts_ == most_attempts || steps() > most_retried_steps ||
             !std::holds_alternative<EnsemblePlan::Draw>(plan_.start))
             throw RunError(explain(problem_, plan_, dynamics().times, breakdown));
         least_steps_ = std::min(most_steps, (attempts_ == 0 ? 2 : 4) * nominal_steps());

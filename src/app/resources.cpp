@@ -101,7 +101,7 @@ double stepping_bytes(const Problem& problem, const Stepping& stepping) {
     double pairs = 0;
     for (const std::vector<int>& moved : columns_moved(problem.sde))
         pairs += static_cast<double>(moved.size());
-    return ends + 6000 * pairs;
+    return ends + 7000 * pairs;
 }
 
 double measure_bytes(const Problem& problem) {

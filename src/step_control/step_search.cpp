@@ -6,11 +6,6 @@
 namespace driftback {
 namespace {
 
-/// Up to this many steps the goal is strict, and past the second only rough.
-constexpr double cheap_steps = 200;
-constexpr double costly_steps = 20'000;
-constexpr double most_default_steps = 1e6;
-
 /// A pilot may cost this share of its run, or so many operations, which take about a tenth of a second.
 constexpr double share_of_run = 0.15;
 constexpr double free_work = 5e9;
@@ -22,6 +17,13 @@ int rounded_up(double steps, int multiple) {
     return static_cast<int>(
                std::clamp(std::ceil(steps / multiple - 1e-9), 1.0, std::floor(1.0 * most_steps / multiple))) *
            multiple;
+}
+
+std::span<const PilotLevel> usable_of(const std::vector<PilotLevel>& levels, double fewest_steps) {
+    const auto unusable = std::find_if(levels.rbegin(), levels.rend(), [&](const PilotLevel& level) {
+        return level.diverged || level.resolution() < fewest_steps;
+    });
+    return {unusable.base(), levels.end()};
 }
 
 /// Enough to draw paths and survival curves, if that costs next to nothing.
@@ -43,30 +45,17 @@ StepSearch::StepSearch(const StepGoal& goal, const StepFacts& facts, const std::
       levels_(levels),
       barrier_(barrier),
       spent_(spent),
-      order_{barrier.pole ? 0.25 : facts.order.expected, facts.order.highest} {
-    const auto unusable = std::find_if(levels.rbegin(), levels.rend(), [&](const PilotLevel& level) {
-        return level.diverged || (level.resolution() < barrier.steps / 2 && !passes_barrier());
-    });
-    usable_ = {unusable.base(), levels.end()};
-    series_.resize(facts.places.count());
-    for (int q = 0; q < facts.places.count(); ++q) {
-        Series& series = series_[q];
-        for (std::size_t j = 0; j < usable_.size(); ++j) {
-            series.differences.push_back({usable_[j].difference[q], usable_[j].error[q]});
-            if (std::isnan(usable_[j].difference[q])) series = {j + 1, {}, {}};
-        }
-        if (!series.differences.empty())
-            series.estimate.emplace(series.differences, q < facts.places.path() ? order_ : WeakOrder{1, 2},
-                                    facts.places.with_goal());
-    }
+      usable_(usable_of(levels, passes_barrier() ? 0 : barrier.steps / 2)),
+      ladder_(goal, facts, usable_, {barrier.pole ? 0.25 : facts.order.expected, facts.order.highest}) {
     if (goal.steps || usable_.empty()) {
         steps_ = goal.steps.value_or(levels.empty() ? goal.multiple : levels.back().steps);
         return;
     }
     for (int q = 0; q < facts.places.with_goal() && goal.tolerance; ++q)
-        wanted_ = std::max(wanted_, steps_for(q, *goal.tolerance));
+        wanted_ = std::max(wanted_, ladder_.steps_for(q, *goal.tolerance));
     if (!goal.tolerance)
-        wanted_ = std::max(default_steps(), steps_for_pictures(goal, facts.cost) / taken_per_step());
+        wanted_ = std::max(ladder_.default_steps(8 * free_work),
+                           steps_for_pictures(goal, facts.cost) / taken_per_step());
     // The run has more particles than the pilot, and so meets worse ones.
     const double stable = (usable_.size() < levels.size() ? 2 : 1) * usable_[0].resolution();
     steps_ =
@@ -80,98 +69,6 @@ bool StepSearch::passes_barrier() const {
 
 double StepSearch::taken_per_step() const {
     return levels_.empty() ? 1 : levels_.back().taken / levels_.back().resolution();
-}
-
-double StepSearch::place_of(double steps) const {
-    // Given steps are halved to whole numbers, so only the finer levels are exactly in proportion.
-    return static_cast<double>(usable_.size()) - 1 + std::log2(steps / usable_.back().resolution());
-}
-
-double StepSearch::steps_for(int quantity, double allowed) const {
-    const Series& series = series_[quantity];
-    if (!series.estimate) return 0;
-    const auto first = static_cast<double>(series.first);
-    return usable_[series.first].resolution() *
-           std::exp2(series.estimate->level_for(allowed, place_of(most_steps) - first));
-}
-
-Richardson::Bias StepSearch::bias_with(int quantity, double steps) const {
-    const Series& series = series_[quantity];
-    const double place = place_of(steps) - static_cast<double>(series.first);
-    return series.estimate && place > -0.5 ? series.estimate->at(std::max(place, 0.0))
-                                           : Richardson::Bias{NAN, NAN, NAN};
-}
-
-double StepSearch::sampling_error(int quantity) const {
-    return usable_.back().spread[quantity] / std::sqrt(static_cast<double>(goal_.particles));
-}
-
-/// What a quantity that tends to zero is small beside.
-double StepSearch::scale_of(int quantity) const {
-    const int d = facts_.places.dimension;
-    return quantity < 2 * d ? facts_.sizes[quantity % d] : 0;
-}
-
-double StepSearch::strict_goal(int quantity) const {
-    const double value = std::abs(usable_.back().value[quantity]);
-    const double fine = std::min(sampling_error(quantity), 1e-3 * (value + usable_.back().spread[quantity]));
-    return goal_.tolerance.value_or(
-        std::max({sampling_error(quantity) / 2, fine, 1e-5 * value, 1e-7 * scale_of(quantity)}));
-}
-
-double StepSearch::loose_goal(int quantity) const {
-    const double value = std::abs(usable_.back().value[quantity]);
-    const double share = facts_.places.exits && quantity == facts_.places.survival() ? 1e-4 : 0;
-    return std::max({1.5 * sampling_error(quantity), 9e-4 * value, 1e-5 * scale_of(quantity), share});
-}
-
-double StepSearch::rough_goal(int quantity) const {
-    const double value = std::abs(usable_.back().value[quantity]);
-    // An observable that is still mostly error tends to zero, and no steps meet a goal relative to it.
-    const bool observable = quantity >= facts_.places.observable(0) && quantity < facts_.places.survival();
-    if (is_minor(quantity) || (observable && std::abs(usable_.back().difference[quantity]) > value / 8))
-        return HUGE_VAL;
-    return std::max(loose_goal(quantity), (value + usable_.back().spread[quantity]) / 100);
-}
-
-/// The spread of a component that is all but deterministic.
-bool StepSearch::is_minor(int quantity) const {
-    const int d = facts_.places.dimension;
-    const std::vector<double>& value = usable_.back().value;
-    return quantity >= d && quantity < 2 * d && value[quantity] < 0.1 * std::abs(value[quantity - d]);
-}
-
-double StepSearch::default_steps() const {
-    const double per_step = taken_per_step();
-    const double cheap = std::max(cheap_steps / per_step, 4 * usable_[0].resolution());
-    const double in_a_second =
-        8 * free_work / facts_.cost / static_cast<double>(std::max<Count>(goal_.particles, 256));
-    const double costly = std::min(std::max(std::max(costly_steps, in_a_second) / per_step, 8 * cheap),
-                                   std::max(cheap, most_default_steps / per_step));
-    double strict = 0;
-    double loose = cheap;
-    double rough = 0;
-    std::vector<double> minor;
-    for (int q = 0; q < facts_.places.with_goal(); ++q) {
-        const double own = steps_for(q, strict_goal(q));
-        strict = std::max(strict, own);
-        if (own <= cheap) continue;
-        double enough = steps_for(q, loose_goal(q));
-        const double at_least = enough > costly ? steps_for(q, rough_goal(q)) : 0;
-        if (is_minor(q)) {
-            minor.push_back(enough);
-            continue;
-        }
-        // If the goal is far out of reach, the last steps would buy little.
-        const double reachable = enough > costly ? bias_with(q, costly).size : 0;
-        if (reachable > 2 * loose_goal(q) && series_[q].estimate->converging())
-            enough = steps_for(q, 1.5 * reachable);
-        loose = std::max(loose, enough);
-        if (at_least * per_step <= most_default_steps) rough = std::max(rough, at_least);
-    }
-    const double affordable = 2 * loose;
-    for (const double steps : minor) loose = steps <= affordable ? std::max(loose, steps) : loose;
-    return std::max(rough, std::min({strict, loose, costly}));
 }
 
 double StepSearch::cost_of(double taken) const {
@@ -224,28 +121,30 @@ std::optional<PilotLevel> StepSearch::finer_level() const {
 }
 
 std::optional<PilotLevel> StepSearch::most_telling_level() const {
-    const double place = std::max(0.0, place_of(goal_.steps ? steps_ : std::min(wanted_, 1.0 * steps_)));
-    const Series* worst = nullptr;
+    const double place =
+        std::max(0.0, ladder_.place_of(goal_.steps ? steps_ : std::min(wanted_, 1.0 * steps_)));
+    const Ladder::Series* worst = nullptr;
     double doubt = 0;
-    for (double most = 0.6; const Series& series : series_) {
-        const auto q = static_cast<int>(&series - series_.data());
-        if (q >= facts_.places.with_goal() || !series.estimate || place < static_cast<double>(series.first))
-            continue;
+    double most_doubt = goal_.steps ? 0.6 : 0.45;  // as a share of what a quantity may be off by
+    for (int q = 0; q < facts_.places.with_goal(); ++q) {
+        const Ladder::Series& series = ladder_.series(q);
+        if (!series.estimate || place < static_cast<double>(series.first)) continue;
         const Richardson::Bias bias = series.estimate->at(place - static_cast<double>(series.first));
-        const double ratio =
-            bias.doubt / std::max(strict_goal(q), bias.size / (is_minor(q) && !goal_.steps ? 1 : 8));
-        if (!(ratio > most)) continue;
-        most = ratio;
+        const double ratio = bias.doubt / std::max(ladder_.strict_goal(q),
+                                                   bias.size / (ladder_.is_minor(q) && !goal_.steps ? 1 : 8));
+        if (!(ratio > most_doubt)) continue;
+        most_doubt = ratio;
         worst = &series;
         doubt = bias.doubt;
     }
     if (worst == nullptr) return std::nullopt;
 
+    // Each candidate is judged by the doubt that would be left if it came out as expected.
     std::optional<PilotLevel> best;
     double best_yield = 0;
     const auto consider = [&](const PilotLevel& level, const std::vector<Difference>& differences) {
         const double cost = static_cast<double>(level.particles) * cost_of(level.taken);
-        const double left = Richardson(differences, order_, facts_.places.with_goal())
+        const double left = Richardson(differences, ladder_.order(), facts_.places.with_goal())
                                 .at(place - static_cast<double>(worst->first))
                                 .doubt;
         const double gain = 1 - left / doubt;
@@ -268,7 +167,7 @@ std::optional<PilotLevel> StepSearch::most_telling_level() const {
     }
     if (const std::optional<PilotLevel> level = finer_level()) {
         std::vector<Difference> differences = worst->differences;
-        const double fall = std::exp2(-std::min(order_.expected, 1.0));
+        const double fall = std::exp2(-std::min(ladder_.order().expected, 1.0));
         const double noise =
             differences.back().error *
             std::sqrt(static_cast<double>(usable_.back().particles) / static_cast<double>(level->particles));
@@ -300,18 +199,16 @@ std::optional<PilotLevel> StepSearch::next() const {
 StepChoice StepSearch::choice() const {
     using enum StepChoice::Outcome;
     if (passes_barrier()) return {barrier, steps_};
-    if (usable_.empty() || place_of(steps_) < -0.5) return {diverged, steps_};
+    if (usable_.empty() || ladder_.place_of(steps_) < -0.5) return {diverged, steps_};
     if (goal_.tolerance && wanted_ > most_steps) return {out_of_reach, steps_};
     StepChoice result{settled, steps_};
     for (int q = 0; q < facts_.places.count(); ++q) {
-        const Richardson::Bias bias = bias_with(q, steps_);
+        const Richardson::Bias bias = ladder_.bias_with(q, steps_);
         result.errors.push_back({q < facts_.places.path() ? bias.size : bias.difference});
-        if (q >= facts_.places.with_goal() || !(bias.size > 2 * loose_goal(q)) ||
-            (is_minor(q) && bias.size < scale_of(q) / 10))
-            continue;
+        if (q >= facts_.places.with_goal() || !ladder_.matters(q, bias.size)) continue;
         const bool by_default = !goal_.steps && !goal_.tolerance;
-        result.errors.back().converging =
-            series_[q].estimate->converging() && (!by_default || bias.size <= 2 * rough_goal(q));
+        result.errors.back().converging = ladder_.series(q).estimate->converging() &&
+                                          (!by_default || bias.size <= 2 * ladder_.rough_goal(q));
         if (by_default) result.outcome = too_costly;
     }
     return result;

@@ -6,38 +6,14 @@
 #include <vector>
 
 #include "step_control/hazards.hpp"
-#include "step_control/pilot_level.hpp"
-#include "step_control/richardson.hpp"
+#include "step_control/ladder.hpp"
 
 namespace driftback {
-
-inline constexpr int most_steps = 10'000'000;
 
 /// In one run. Every rank holds all of its end points.
 inline Count largest_pilot(Count particles, int quantities) {
     return std::min(particles, (Count{1} << 22) / quantities);
 }
-
-/// What a run asks of its pilot.
-struct StepGoal {
-    Count particles = 0;  // of the run
-    std::optional<int> steps = {};
-    /// For every mean, standard deviation and observable. With neither, the goal follows the sampling error.
-    std::optional<double> tolerance = {};
-    std::optional<Count> pilot_particles = {};
-    int multiple = 10;  // of which chosen steps must be one
-    int least = 1;      // of chosen steps
-};
-
-/// What the search knows of the equation and its scheme.
-struct StepFacts {
-    Quantities places;
-    WeakOrder order;
-    double least_steps = 1;     // see SchemeChoice
-    bool coarsens = true;       // whether there are times for fewer steps than those given
-    double cost = 1;            // see Engine::cost
-    std::vector<double> sizes;  // of the components, in the user's units
-};
 
 /// The error of time stepping in one quantity.
 struct StepError {
@@ -80,25 +56,7 @@ public:
     static int steps_of_exact_run(const StepGoal& goal, double cost);
 
 private:
-    /// A quantity's differences from the first level on which all are known.
-    struct Series {
-        std::size_t first = 0;
-        std::vector<Difference> differences;
-        std::optional<Richardson> estimate;
-    };
-
     double taken_per_step() const;
-    double place_of(double steps) const;
-    double steps_for(int quantity, double allowed) const;
-    /// NaN if no level tells.
-    Richardson::Bias bias_with(int quantity, double steps) const;
-    double sampling_error(int quantity) const;
-    double scale_of(int quantity) const;
-    double strict_goal(int quantity) const;
-    double loose_goal(int quantity) const;
-    double rough_goal(int quantity) const;
-    bool is_minor(int quantity) const;
-    double default_steps() const;
     bool passes_barrier() const;
 
     PilotLevel first_level() const;
@@ -111,9 +69,8 @@ private:
     const std::vector<PilotLevel>& levels_;
     const Barrier& barrier_;
     double spent_;
-    WeakOrder order_;
     std::span<const PilotLevel> usable_;  // the last ones, which neither diverged nor pass over the barrier
-    std::vector<Series> series_;
+    Ladder ladder_;
     double wanted_ = 0;  // the steps that the goal asks for
     int steps_ = 0;
 };
