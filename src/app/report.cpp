@@ -112,6 +112,7 @@ std::string linear_model(const Json& sde) {
         const double power = std::string_view(key) == "reverse_matrix" ? 1 : -1;
         for (const std::vector<double> entries : sde[key]) {
             std::vector<double> scaled;
+            scaled.reserve(entries.size());
             for (const double entry : entries)
                 scaled.push_back(entry == 0 ? 0 : std::abs(entry) * std::pow(size(scaled.size()), power));
             rows.push_back({rows.empty() ? label : ""});

@@ -15,8 +15,7 @@ constexpr Count most_recorded_numbers = 1 << 24;
 
 /// What a scheme asks of an equation that `choose_scheme` turns down.
 std::string needs_of(Method method) {
-    const std::string size =
-        fmt::format("a typed or linear SDE of at most {} dimensions", most_analysed_dimension);
+    std::string size = fmt::format("a typed or linear SDE of at most {} dimensions", most_analysed_dimension);
     if (method == Method::exact)
         return "a preset, or an SDE that is linear or geometric with constant coefficients";
     if (method == Method::exponential) return size + " with constant noise";

@@ -54,6 +54,10 @@ Expr bessel_ratio(double a, const Expr& z) {
     return where(less(z, 4), min(pow(quarter, a) * series(a) / series(-a), 1), 1);
 }
 
+Expr kept_inside(const Edge& edge, const Expr& y) {
+    return max(edge.two_sided ? min(y, 1 - edge.least) : y, edge.least);
+}
+
 class EdgeStep {
 public:
     EdgeStep(const Step& step, const Edge& edge, const Site& inside)
@@ -91,13 +95,9 @@ public:
 private:
     Expr mirrored(const Expr& y) const { return where(far_, 1 - y, y); }
     Expr at_most_one(const Expr& y) const { return edge_.two_sided ? min(y, 1) : y; }
-    Expr within(const Expr& y) const {
-        return max(edge_.two_sided ? min(y, 1 - edge_.least) : y, edge_.least);
-    }
+    Expr within(const Expr& y) const { return kept_inside(edge_, y); }
 
-    Expr component_at(const Expr& y) const {
-        return substituted({&edge_.x, 1}, [&](const Expr&) { return y; })[0];
-    }
+    Expr component_at(const Expr& y) const { return with_variable(edge_.x, edge_.component, y); }
 
     Expr at_depth(const Expr& formula, const Expr& depth) const {
         Site site = inside_;
@@ -157,8 +157,7 @@ Exprs qe_step(const Step& step) {
     Site start{step.start.x, inside.t};
     for (const Edge& edge : edges) {
         const Expr y = step.start({&edge.y, 1})[0];
-        const Expr within = max(edge.two_sided ? min(y, 1 - edge.least) : y, edge.least);
-        inside.x[edge.component] = substituted({&edge.x, 1}, [&](const Expr&) { return within; })[0];
+        inside.x[edge.component] = with_variable(edge.x, edge.component, kept_inside(edge, y));
         if (edge.singular) start.x[edge.component] = inside.x[edge.component];
     }
     std::vector<EdgeStep> drawn;

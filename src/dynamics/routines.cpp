@@ -20,12 +20,24 @@ int kept_width(const Dynamics& dynamics) {
     return dynamics.chain && dynamics.chain->remembers() ? dynamics.dimension() : 0;
 }
 
+/// The nonnegative components that a step can take below zero.
+std::vector<int> truncated_components(const Dynamics& dynamics) {
+    std::vector<int> components = dynamics.sde.nonnegative;
+    for (const Edge& edge : dynamics.structure.edges) {
+        const bool stays = dynamics.method == Method::qe && !edge.ends.empty() && edge.ends[0].at == 0;
+        if (stays && !std::ranges::binary_search(dynamics.compensated, edge.component))
+            std::erase(components, edge.component);
+    }
+    return components;
+}
+
 int width_of(const Dynamics& dynamics) {
     const auto [position, memory, exit] = particle_widths(dynamics);
     return position + memory + exit;
 }
 
 struct Particle {
+    std::vector<int> truncated;
     Exprs position;
     Exprs gathered;
     Exprs deficits;
@@ -35,7 +47,7 @@ struct Particle {
 
     explicit Particle(const Dynamics& dynamics) : Particle(dynamics, variables(width_of(dynamics))) {}
 
-    Particle(const Dynamics& dynamics, const Exprs& values) {
+    Particle(const Dynamics& dynamics, const Exprs& values) : truncated(truncated_components(dynamics)) {
         auto next = values.begin();
         const auto take = [&](std::size_t count) {
             next += static_cast<std::ptrdiff_t>(count);
@@ -43,7 +55,7 @@ struct Particle {
         };
         position = take(dynamics.dimension());
         gathered = take(dynamics.observables.accumulators.size());
-        deficits = take(dynamics.sde.nonnegative.size());
+        deficits = take(truncated.size());
         kept = take(kept_width(dynamics));
         carries = take(dynamics.compensated.size());
         fate = take(dynamics.domain.absorbs() ? 2 : 0);
@@ -53,11 +65,11 @@ struct Particle {
         return joined(joined(joined(position, gathered), joined(deficits, kept)), joined(carries, fate));
     }
 
-    void place_at(const Exprs& x, const std::vector<int>& nonnegative) {
+    void place_at(const Exprs& x) {
         position = x;
         for (std::size_t k = 0; k < deficits.size(); ++k) {
-            position[nonnegative[k]] = max(x[nonnegative[k]], 0);
-            deficits[k] = min(x[nonnegative[k]], 0);
+            position[truncated[k]] = max(x[truncated[k]], 0);
+            deficits[k] = min(x[truncated[k]], 0);
         }
     }
 };
@@ -190,11 +202,11 @@ private:
         const Expr& next = times.next;
         const Particle before = particle_;
         Exprs x = before.position;
-        for (std::size_t k = 0; k < before.deficits.size(); ++k) x[sde_.nonnegative[k]] += before.deficits[k];
+        for (std::size_t k = 0; k < before.deficits.size(); ++k) x[before.truncated[k]] += before.deficits[k];
         const Expr is_last = dynamics_.singular_end ? equal(next, dynamics_.times.back()) : 0;
         const auto site = [&](const Exprs& point, double share) {
             Particle trial = before;
-            trial.place_at(folded(dynamics_.domain, point, true), sde_.nonnegative);
+            trial.place_at(folded(dynamics_.domain, point, true));
             return noted({trial.position, where(is_last, t, within(times, share))}, before.gathered);
         };
         const Step step{dynamics_,
@@ -208,7 +220,7 @@ private:
                         halves_,
                         site};
         const Exprs y = turned_back(dynamics_.domain, step, end_of(step, times, is_last));
-        particle_.place_at(y, sde_.nonnegative);
+        particle_.place_at(y);
         gather(step, before, normals[extremes]);
         noted({particle_.position, next}, particle_.gathered);
         if (!before.fate.empty()) absorb(crossing_of(dynamics_.domain, step, y), before);
@@ -287,8 +299,8 @@ private:
 std::array<int, 3> particle_widths(const Dynamics& dynamics) {
     const int exit = dynamics.domain.absorbs() ? 1 : 0;
     return {dynamics.dimension(),
-            static_cast<int>(dynamics.observables.accumulators.size() + dynamics.sde.nonnegative.size() +
-                             dynamics.compensated.size()) +
+            static_cast<int>(dynamics.observables.accumulators.size() +
+                             truncated_components(dynamics).size() + dynamics.compensated.size()) +
                 kept_width(dynamics) + exit,
             exit};
 }
@@ -303,7 +315,8 @@ Routine start_routine(const Dynamics& dynamics) {
         const double t = dynamics.times.front();
         particle.position[c] = sde.m(t) * particle.position[c] + std::sqrt(sde.v(t)) * Expr::normal(1, c);
     }
-    particle.place_at(folded(dynamics.domain, particle.position, false), dynamics.sde.nonnegative);
+    particle.position = folded(dynamics.domain, particle.position, false);
+    for (const int c : dynamics.sde.nonnegative) particle.position[c] = max(particle.position[c], 0);
     std::ranges::fill(particle.deficits, 0);
     std::ranges::fill(particle.carries, 0);
     const Expr inside = is_inside(dynamics.domain, particle.position);

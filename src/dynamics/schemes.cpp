@@ -295,7 +295,7 @@ WeakOrder weak_order(const Dynamics& dynamics) {
     limit(!edged && !dynamics.backward() && std::ranges::any_of(switches_in(coefficients_of(sde)), varies), 1,
           2);
     limit(structure.stiff && !sde.noise.empty(), 1, 1);
-    limit(structure.noise_jumps, 0.5, 1);
+    limit(std::isfinite(structure.roughest_order), structure.roughest_order, 1);
     if (edged)
         limit(true, order_at_edges(dynamics),
               dynamics.method == Method::qe && !dynamics.domain.absorbs() ? 2 : 1);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "model/sde.hpp"
@@ -7,7 +8,7 @@
 namespace driftback {
 
 /// A component with a bound at which its noise vanishes or its drift is singular. In a coordinate y ≥ 0, its
-/// depth or the square of that, it is locally the square-root process
+/// depth or a power of that, it is locally the square-root process
 ///     dy = (rate · y + inflow) dt + √(slope · y) dW.
 struct Edge {
     int component = 0;
@@ -52,9 +53,9 @@ struct Structure {
     std::vector<Follower> followers = {};
     /// For `baoab`: the components with no noise.
     std::vector<int> positions = {};
-    /// Whether the noise jumps in x, which lowers the order of any scheme.
-    bool noise_jumps = false;
-    /// Whether steps may be far longer than a fast component's memory, which does too.
+    /// The order to expect of any scheme if the noise jumps in x, or at a hard bound that is no edge.
+    double roughest_order = HUGE_VAL;
+    /// Whether steps may be far longer than a fast component's memory, which lowers the order too.
     bool stiff = false;
 };
 

@@ -1,6 +1,7 @@
 #include "formula/calculus.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numbers>
 #include <stdexcept>
 
@@ -76,7 +77,35 @@ Expr chain_rule(const Expr& f, const Exprs& rates) {
     }
 }
 
+/// From those of the arguments. Zero has any degree.
+double degree_of(const Expr& part, const std::vector<double>& of, bool positive) {
+    const auto common = [&](int a, int b) {
+        if (part[a].is(0) || part[b].is(0)) return of[a] + of[b];
+        return std::abs(of[a] - of[b]) < 1e-12 ? of[a] : NAN;
+    };
+    if (part.op() == Op::multiply) return of[0] + of[1];
+    if (part.op() == Op::divide) return of[0] - of[1];
+    if (part.op() == Op::add) return common(0, 1);
+    if (part.op() == Op::where) return of[0] == 0 || (positive && !std::isnan(of[0])) ? common(1, 2) : NAN;
+    if (std::ranges::count(of, 0.0) == std::ssize(of)) return 0;
+    if (!positive) return NAN;
+    if (part.op() == Op::sqrt) return of[0] / 2;
+    if (part.op() == Op::abs) return of[0];
+    if (part.op() == Op::max || part.op() == Op::min) return common(0, 1);
+    return part.op() == Op::power && part[1].op() == Op::constant ? of[0] * part[1].value() : NAN;
+}
+
 }  // namespace
+
+double degree_in(const Expr& expr, int variable, bool positive) {
+    ExprMap<double> degrees;
+    for (const Expr& part : parts_of({&expr, 1})) {
+        std::vector<double> of;
+        for (const Expr& arg : part.args()) of.push_back(degrees.at(arg));
+        degrees.emplace(part, part == Expr::variable(variable) ? 1 : degree_of(part, of, positive));
+    }
+    return degrees.at(expr);
+}
 
 Exprs substituted(std::span<const Expr> exprs, const LeafRule& rule) {
     return images_of(exprs, rule, [](const Expr& part, const Exprs& args) {
@@ -90,6 +119,11 @@ Exprs evaluated_at(std::span<const Expr> exprs, std::span<const Expr> x, const E
         if (leaf.op() == Op::variable && leaf.index() < std::ssize(x)) return x[leaf.index()];
         return leaf == time ? t : leaf;
     });
+}
+
+Expr with_variable(const Expr& expr, int variable, const Expr& value) {
+    const Expr replaced = Expr::variable(variable);
+    return substituted({&expr, 1}, [&](const Expr& leaf) { return leaf == replaced ? value : leaf; })[0];
 }
 
 Exprs derivative_along(std::span<const Expr> exprs, const LeafRule& rate) {

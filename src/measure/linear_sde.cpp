@@ -33,13 +33,13 @@ struct Transition {
     }
 };
 
-double size_of(const LinearSde& sde) {
-    return fastest_rate(sde.a);
+int doublings_for(const LinearSde& sde, double t) {
+    return std::clamp(std::ilogb(fastest_rate(sde.a) * t), -4, 2000) + 4;
 }
 
 /// Taylor's series for a time so short that it converges fast, and then doubling.
 Transition transition(const LinearSde& sde, double t) {
-    const int doublings = std::clamp(std::ilogb(size_of(sde) * t), -4, 2000) + 4;
+    const int doublings = doublings_for(sde, t);
     const double h = std::ldexp(t, -doublings);
     const Matrix a = h * as_matrix(sde.a);
     const Matrix b = as_matrix(sde.b);
@@ -122,17 +122,26 @@ LinearStep LinearSde::step(double h) const {
 }
 
 LinearStep LinearSde::forced_step(double h) const {
-    // The force u and its rate w join the state: x' = A x + u and u' = w / h.
-    const Eigen::Index d = dimension();
-    Matrix joint = Matrix::Zero(3 * d, 3 * d);
-    joint.topLeftCorner(d, d) = as_matrix(a);
-    joint.block(0, d, d, d).diagonal().fill(1);
-    joint.block(d, 2 * d, d, d).diagonal().fill(1 / h);
-    const Matrix growth =
-        transition({points_of(joint), std::vector<double>(3 * d), Points(3 * d, 1)}, h).growth;
+    const int doublings = doublings_for(*this, h);
+    const double part = std::ldexp(h, -doublings);
+    const Matrix short_a = part * as_matrix(a);
+    Matrix term = part * Matrix::Identity(dimension(), dimension());
+    Matrix steady = term;
+    Matrix rising = term / 2;
+    for (int n = 2; n < 16; ++n) {
+        term = Matrix(short_a * term) / n;
+        steady += term;
+        rising += term / (n + 1);
+    }
+    Matrix growth = as_matrix(a) * steady;
+    for (int k = 0; k < doublings; ++k) {
+        rising += (Matrix(growth * rising) + steady) / 2;
+        steady = 2 * steady + Matrix(growth * steady);
+        growth = 2 * growth + Matrix(growth * growth);
+    }
     LinearStep result = step(h);
-    result.steady = points_of(growth.block(0, d, d, d));
-    result.rising = points_of(growth.block(0, 2 * d, d, d));
+    result.steady = points_of(steady);
+    result.rising = points_of(rising);
     return result;
 }
 
@@ -167,8 +176,9 @@ std::optional<std::vector<double>> LinearSde::flat_direction(const Mixture& data
 }
 
 std::optional<LinearSde::Stationary> LinearSde::stationary() const {
-    if (size_of(*this) == 0) return std::nullopt;
-    Transition far = transition(*this, 1 / size_of(*this));
+    const double rate = fastest_rate(a);
+    if (rate == 0) return std::nullopt;
+    Transition far = transition(*this, 1 / rate);
     // A mode that has not decayed after 2⁴⁴ of the fastest one's times is taken never to.
     for (int doublings = 0; !(far.flow().norm() < 1e-10); ++doublings) {
         if (doublings == 44) return std::nullopt;

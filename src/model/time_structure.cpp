@@ -27,15 +27,23 @@ bool is_timed(const Expr& e) {
     return std::ranges::none_of(parts_of({&e, 1}), [](const Expr& part) { return part.op() == Op::lookup; });
 }
 
-/// A threshold in x that moves with time is no jump in time, so formulas that have one are left out.
-Exprs at_typical_state(std::span<const Expr> all, const Mixture& start) {
-    const auto moves = [](const Expr& test) {
-        return test.rank() == Rank::varying && contains({&test, 1}, Expr::clock(Clock::time));
-    };
-    Exprs formulas(all.begin(), all.end());
-    if (std::ranges::any_of(switches_in(all), moves))
-        std::erase_if(formulas,
-                      [&](const Expr& e) { return std::ranges::any_of(switches_in({&e, 1}), moves); });
+/// A threshold in x that moves with time is no jump in time, so it is held where it is at time `t`.
+Exprs with_still_thresholds(std::span<const Expr> formulas, double t) {
+    ExprMap<Expr> images;
+    const auto image = [&](const Expr& e) { return images.at(e); };
+    for (const Expr& part : parts_of(formulas)) {
+        Exprs args(part.args().size());
+        std::ranges::transform(part.args(), args.begin(), image);
+        const bool jumps = part.op() == Op::less || part.op() == Op::floor || part.op() == Op::equal;
+        if (jumps && part.rank() == Rank::varying) args = evaluated_at(args, {}, t);
+        images.emplace(part, args == part.args() ? part : part.with_args(args));
+    }
+    Exprs still(formulas.size());
+    std::ranges::transform(formulas, still.begin(), image);
+    return still;
+}
+
+Exprs at_typical_state(std::span<const Expr> formulas, const Mixture& start) {
     const std::vector<double> mean = start.mean();
     const std::vector<double> variance = start.variance();
     return substituted(formulas, [&](const Expr& leaf) -> Expr {
@@ -114,7 +122,7 @@ TimeStructure TimeStructure::of(std::span<const Expr> formulas, double t_end, co
     tidy(structure.breaks);
 
     const std::vector<Interval> pieces = pieces_between(flips, t_end);
-    const Exprs whole = at_typical_state(formulas, start);
+    const Exprs whole = at_typical_state(with_still_thresholds(formulas, t_end / 2), start);
     const Exprs functions = timed_functions(formulas, whole);
     double parts = 1;
     for (const Expr& function : functions) parts += static_cast<double>(parts_of({&function, 1}).size());

@@ -81,7 +81,8 @@ public:
     void share(void* items, const std::vector<int>& counts, int item_bytes) const;
 
     /// Runs work that may fail on some ranks only, and does not communicate. If it fails, every rank throws
-    /// the error of the lowest one that did; but a rank that has failed waits only briefly (see failure.hpp).
+    /// the same error, and a fault comes before a stop. A rank that has failed waits only briefly (see
+    /// failure.hpp).
     void together(const std::function<void()>& work) const;
     /// The same for work that only the root does.
     void on_root(const std::function<void()>& work) const;

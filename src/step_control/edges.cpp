@@ -11,8 +11,6 @@
 namespace driftback {
 namespace {
 
-enum class Bound { plain, vanishing_noise, singular_drift };
-
 /// Row c of G, times `scale`.
 Exprs noise_row(const Sde& sde, int c, const Expr& scale) {
     Exprs row(sde.noise.size());
@@ -35,6 +33,7 @@ Exprs unit_vector(Exprs row, const Typical& typical) {
     for (Expr& entry : row) {
         entry = typical.reduced(entry / length);
         if (entry.rank() != Rank::constant) entry = where(length, entry, 0);
+        if (std::isnan(entry.value())) entry = 0;
     }
     return row;
 }
@@ -43,69 +42,154 @@ bool uses(const Expr& expr, int component) {
     return contains({&expr, 1}, Expr::variable(component));
 }
 
-/// How a component's coefficients behave as it nears a bound, from their values at two small depths.
+/// One component's own coefficients.
+struct Component {
+    int index;
+    Expr drift;
+    Expr variance;
+
+    bool is_gated() const {
+        return std::ranges::any_of(switches_in(Exprs{drift, variance}), [&](const Expr& test) {
+            return variables_in({&test, 1}) != std::set{index} ||
+                   contains({&test, 1}, Expr::clock(Clock::time));
+        });
+    }
+};
+
+/// How those behave as it nears a bound, from their values at two small depths.
 struct Approach {
-    Bound kind = Bound::plain;
+    enum class Kind { plain, vanishing_noise, singular_drift, irregular };
+
+    Kind kind = Kind::plain;
+    double power = 0;  // of the depth, in the variance
     bool drift_unbounded = false;
     bool pushes_out = false;
-    double dimension = HUGE_VAL;  // see Edge::End; the least that was seen
+    Interval pull{HUGE_VAL, -HUGE_VAL};  // 2 drift · depth / variance
 
-    Approach(Tape& drift_and_variance, const Typical& typical, int c, double at, double inward) {
+    Approach() = default;
+    Approach(const Component& own, const Typical& typical, double at, double inward) {
+        const int c = own.index;
+        Tape tape(Exprs{own.drift, own.variance});
+        Interval powers{HUGE_VAL, -HUGE_VAL};
         for (Count k = 0; k < typical.probes.size(); ++k) {
             std::vector<double> x(typical.probes[k], typical.probes[k + 1]);
             const auto read = [&](double depth) {
                 x[c] = at + inward * depth;
-                const std::span<const double> both = drift_and_variance(x, {x.back()});
+                const std::span<const double> both = tape(x, {x.back()});
                 return std::pair{inward * both[0], both[1]};
             };
-            const double depth = std::max(1e-9 * typical.size[c], 1e-13 * std::abs(at));
+            const double depth = std::max(1e-9 * typical.size[c], 1e-11 * std::abs(at));
             const auto [far_drift, far_variance] = read(100 * depth);
             const auto [drift, variance] = read(depth);
-            const double power = std::log(far_variance / variance) / std::log(100);
+            const double seen = std::log(far_variance / variance) / std::log(100);
+            powers = {std::fmin(powers.low, seen), std::fmax(powers.high, seen)};
+            pull = {std::fmin(pull.low, 2 * drift * depth / variance),
+                    std::fmax(pull.high, 2 * drift * depth / variance)};
             drift_unbounded = drift_unbounded || std::abs(drift) > 5 * std::abs(far_drift);
-            if (power > 0.1 && power < 1.9) kind = Bound::vanishing_noise;
-            if (std::abs(power) <= 0.1 && drift_unbounded) kind = Bound::singular_drift;
             pushes_out = pushes_out || (drift < 0 && drift < 0.5 * far_drift);
-            const double ratio = 2 * drift * depth / variance;
-            dimension = std::fmin(dimension, kind == Bound::singular_drift ? 1 + ratio : 2 * ratio);
         }
+        power = std::round(1000 * powers.low) / 1000;
+        if (powers.high > 0.05 && powers.low < 1.9) {
+            // Probes can miss a time at which the noise does not vanish; its formula cannot.
+            const Expr there = with_variable(own.variance, c, at);
+            const bool vanishes =
+                there.op() == Op::constant && there.value() <= 1e-12 * std::pow(typical.noise[c], 2);
+            kind = vanishes && powers.width() < 0.01 ? Kind::vanishing_noise : Kind::irregular;
+        } else if (powers.high <= 0.05 && drift_unbounded) {
+            kind = Kind::singular_drift;
+        }
+    }
+
+    /// The power of the depth that is the edge's y. With any below 2 − power the drift of y would lack the
+    /// push of a reflecting wall.
+    double chart_power(Boundary wall) const {
+        return kind == Kind::singular_drift || (wall == Boundary::reflecting && power < 1) ? 2 - power : 1;
+    }
+
+    /// See Edge::End.
+    double dimension(Boundary wall, double of_pull) const {
+        const double q = chart_power(wall);
+        return 2 * (q - 1 + of_pull) / q;
+    }
+
+    /// Absorption is computed for one dimension.
+    bool is_steady(Boundary wall, const Component& own) const {
+        const auto telling = [&](double of_pull) { return std::clamp(dimension(wall, of_pull), 0.0, 2.0); };
+        return wall != Boundary::absorbing ||
+               (telling(pull.high) - telling(pull.low) < 0.01 && !own.is_gated());
     }
 };
 
 /// The coordinate y of an edge, and its inverse.
-void set_chart(Edge& edge, double at, double span, bool squared) {
+void set_chart(Edge& edge, double at, double span, double power) {
     const Expr own = Expr::variable(edge.component);
     const Expr depth = 1 / span * (own - at);
-    if (!squared) {
-        edge.y = depth;
-        edge.x = at + span * own;
-    } else if (edge.two_sided) {
+    if (edge.two_sided && power == 2) {
         edge.y = pow(call(Op::sin, std::numbers::pi / 2 * depth), 2);
         edge.x = at + 2 / std::numbers::pi * span * call(Op::asin, sqrt(own));
     } else {
-        edge.y = depth * depth;
-        edge.x = at + span * sqrt(own);
+        edge.y = pow(depth, power);
+        edge.x = at + span * pow(own, 1 / power);
     }
 }
 
 /// Noise whose variance is x^(2 + p) throws explicit steps out to infinity, while x^−p is a square-root
 /// process. So it is in the 3/2 model.
-std::optional<Edge> edge_at_infinity(Tape& drift_and_variance, const Typical& typical, int c) {
-    const double unit = typical.centre[c];
+std::optional<Edge> edge_at_infinity(const Component& own, const Typical& typical) {
+    const int c = own.index;
     if (!(typical.start_floor[c] > 0) || std::isfinite(typical.bounds[c].high) || typical.bounds[c].low > 0)
         return std::nullopt;
-    std::vector<double> x(typical.probes[0], typical.probes[1]);
-    const auto at = [&](double factor, int which) {
-        x[c] = factor * unit;
-        return drift_and_variance(x, {x.back()})[which];
+    const double power = degree_in(own.variance, c, true) - 2;
+    // A drift that does not vanish at zero could take it there.
+    if (!(power > 0.2) || !with_variable(own.drift, c, 0).is(0)) return std::nullopt;
+    const double unit = typical.centre[c];
+    const Expr x = Expr::variable(c);
+    return Edge{c, false, 1e-12, true, pow(1 / unit * x, -power), unit * pow(max(x, 1e-12), -1 / power)};
+}
+
+/// Its chart, if the component has an edge. `irregular` is set if it has a bound that is hard and yet no
+/// edge.
+std::optional<Edge> edge_of(const Component& own, Walls walls, const Typical& typical, Scalar precision,
+                            bool& irregular) {
+    constexpr auto plain = Approach::Kind::plain;
+    const int c = own.index;
+    const auto [low, high] = typical.bounds[c];
+    const double floor = std::isfinite(low) ? low : 0;
+    const auto checked = [&](Approach approach, Boundary wall) {
+        if (approach.kind == Approach::Kind::irregular ||
+            (approach.kind != plain && !approach.is_steady(wall, own))) {
+            irregular = true;
+            approach.kind = plain;
+        }
+        return approach;
     };
-    const double power = std::round(1e6 * std::log2(at(1024, 1) / at(1, 1)) / 10) / 1e6 - 2;
-    const bool pure = std::abs(std::log2(at(1, 1) / at(1.0 / 1024, 1)) / 10 - 2 - power) < 1e-5;
-    // A drift that does not vanish at zero would be the fast-growing one in its turn.
-    if (!(power > 0.2) || !pure || !(std::abs(at(1e-9, 0)) <= 0.02 * std::abs(at(1e-7, 0))))
-        return std::nullopt;
-    const Expr own = Expr::variable(c);
-    return Edge{c, false, 1e-12, true, pow(1 / unit * own, -power), unit * pow(max(own, 1e-12), -1 / power)};
+    Approach lower(own, typical, floor, 1);
+    const bool repelled = lower.kind == Approach::Kind::singular_drift && lower.pull.low > 0.999 &&
+                          typical.start_floor[c] > 0 && switches_in(Exprs{own.drift, own.variance}).empty();
+    lower = std::isinf(low) && !repelled ? Approach() : checked(lower, walls.lower.kind);
+    // Below zero a truncated variable must first make up its deficit, which only truncation models.
+    if (walls.lower.kind == Boundary::open && lower.pushes_out) lower.kind = plain;
+    const Approach upper =
+        std::isfinite(high) ? checked({own, typical, high, -1}, walls.upper.kind) : Approach();
+    const bool from_above = lower.kind == plain;
+    if (from_above && upper.kind == plain) return edge_at_infinity(own, typical);
+
+    const Approach& near = from_above ? upper : lower;
+    const Boundary wall = (from_above ? walls.upper : walls.lower).kind;
+    const double power = near.chart_power(wall);
+    const bool both = !from_above && upper.kind != plain;
+    Edge edge{c, both && upper.chart_power(walls.upper.kind) == power && (power == 1 || power == 2)};
+    irregular = irregular || (both && !edge.two_sided);
+    const double at = from_above ? high : floor;
+    const double span = edge.two_sided ? high - floor : (from_above ? -1 : 1) * typical.size[c];
+    const double rounding =
+        (precision == Scalar::float32 ? 1e-6 : 1e-14) * (std::abs(at / span) + (edge.two_sided ? 1 : 0));
+    edge.least = std::max({1e-12, std::pow(rounding, power), edge.two_sided ? rounding : 0});
+    edge.singular = power != 1 || lower.drift_unbounded || upper.drift_unbounded;
+    edge.ends = {{at, near.dimension(wall, near.pull.low)}};
+    if (edge.two_sided) edge.ends.push_back({high, upper.dimension(walls.upper.kind, upper.pull.low)});
+    set_chart(edge, at, span, power);
+    return edge;
 }
 
 /// By Itô's formula.
@@ -122,18 +206,16 @@ void set_coefficients(Edge& edge, const Sde& sde, const Expr& drift, const Typic
     const bool smooth = std::ranges::none_of(switches_in({&drift, 1}),
                                              [&](const Expr& e) { return uses(e, edge.component); });
     if (edge.singular || rate.rank() == Rank::varying || !smooth) {
-        edge.inflow = typical.without(edge.inflow, edge.component);
+        edge.inflow = typical.without(edge.inflow, edge.component, true);
         return;
     }
-    const Expr bound = substituted({&edge.x, 1}, [](const Expr&) { return 0; })[0];
     edge.rate = rate;
-    edge.inflow =
-        substituted({&edge.inflow, 1}, [&](const Expr& leaf) { return leaf == own ? bound : leaf; })[0];
+    edge.inflow = with_variable(edge.inflow, edge.component, with_variable(edge.x, edge.component, 0));
 }
 
 /// Simpler, if it is a multiple of an edge's y, as most of a stochastic volatility model's terms are.
 Expr in_terms_of(const std::vector<Edge>& edges, const Expr& expr, const Typical& typical) {
-    const Expr plain = typical.reduced(expr);
+    Expr plain = typical.reduced(expr);
     for (const Edge& edge : edges) {
         if (!uses(plain, edge.component)) continue;
         const Expr factor = typical.reduced(plain / edge.y);
@@ -164,62 +246,27 @@ void split_noise(Follower& follower, const Exprs& row, const Sde& sde, const Typ
         return;
     }
     follower.loadings = loadings;
-    Tape tape(Exprs{product_of_rows(rest, rest), product_of_rows(row, row)});
-    for (Count k = 0; k < typical.probes.size(); ++k) {
-        const std::span<const double> both =
-            tape({typical.probes[k], typical.probes[k + 1]}, {typical.probes[k][typical.dimension()]});
-        if (both[0] <= 1e-20 * both[1]) continue;
-        follower.variance = in_terms_of(edges, product_of_rows(rest, rest), typical);
-        follower.direction = unit_vector(rest, typical);
-        return;
-    }
+    follower.variance = in_terms_of(edges, product_of_rows(rest, rest), typical);
+    follower.direction = unit_vector(rest, typical);
 }
 
 }  // namespace
 
-std::vector<Edge> edges_of(const Sde& sde, const Domain& domain, const Typical& typical, Scalar precision) {
-    std::vector<Edge> edges;
+Edges edges_of(const Sde& sde, const Domain& domain, const Typical& typical, Scalar precision) {
+    Edges found;
     const Exprs drift = ito_drift(sde);
     const Exprs variances = variances_of(sde);
     for (int c = 0; c < sde.dimension(); ++c) {
         const Walls walls = domain.axes.empty() ? Walls{} : domain.axes[c];
         if (variances[c].is(0) || walls.lower.kind == Boundary::periodic) continue;
-        Tape tape(Exprs{drift[c], variances[c]});
-        const auto [low, high] = typical.bounds[c];
-        const double floor = std::isfinite(low) ? low : 0;
-        Approach lower(tape, typical, c, floor, 1);
-        const bool own_bound =
-            lower.kind == Bound::singular_drift && lower.dimension > 1.999 && typical.start_floor[c] > 0;
-        // Below zero a truncated variable must first make up its deficit, which only truncation models.
-        const bool truncated = walls.lower.kind == Boundary::open && lower.pushes_out;
-        if ((std::isinf(low) && !own_bound) || truncated) lower.kind = Bound::plain;
-        const Approach upper = std::isfinite(high) ? Approach(tape, typical, c, high, -1) : lower;
-        const bool from_above = lower.kind == Bound::plain;
-        if (from_above && upper.kind == Bound::plain) {
-            if (std::optional<Edge> edge = edge_at_infinity(tape, typical, c)) {
-                set_coefficients(*edge, sde, drift[c], typical);
-                edges.push_back(*edge);
-            }
-            continue;
-        }
-
-        const Approach& near = from_above ? upper : lower;
-        Edge edge{c, std::isfinite(high) && upper.kind == lower.kind};
-        const double at = from_above ? high : floor;
-        const double span = edge.two_sided ? high - floor : (from_above ? -1 : 1) * typical.size[c];
-        const bool squared = near.kind == Bound::singular_drift;
-        const double rounding =
-            (precision == Scalar::float32 ? 1e-6 : 1e-14) * (std::abs(at / span) + (edge.two_sided ? 1 : 0));
-        edge.least =
-            std::max({1e-12, squared ? rounding * rounding : rounding, edge.two_sided ? rounding : 0});
-        edge.singular = lower.drift_unbounded || upper.drift_unbounded || sde.stratonovich;
-        edge.ends = {{at, near.dimension}};
-        if (edge.two_sided) edge.ends.push_back({high, upper.dimension});
-        set_chart(edge, at, span, squared);
-        set_coefficients(edge, sde, drift[c], typical);
-        edges.push_back(edge);
+        std::optional<Edge> edge =
+            edge_of({c, drift[c], variances[c]}, walls, typical, precision, found.irregular);
+        if (!edge) continue;
+        edge->singular = edge->singular || sde.stratonovich;
+        set_coefficients(*edge, sde, drift[c], typical);
+        found.edges.push_back(*edge);
     }
-    return edges;
+    return found;
 }
 
 std::vector<Follower> followers_of(const Sde& sde, const Typical& typical, const std::vector<Edge>& edges) {
@@ -230,7 +277,8 @@ std::vector<Follower> followers_of(const Sde& sde, const Typical& typical, const
         Exprs row = noise_row(sde, c, 1);
         Exprs relative = row;
         relative.push_back(drift[c]);
-        for (Expr& term : relative) term = typical.without(term / Expr::variable(c), c);
+        for (Expr& term : relative)
+            term = typical.without(term / Expr::variable(c), c, typical.start_floor[c] > 0);
         Follower follower{c, !contains(relative, Expr::variable(c)), drift[c]};
         if (follower.geometric) {
             row.assign(relative.begin(), relative.end() - 1);

@@ -104,7 +104,8 @@ double Ladder::default_steps(double spare_work) const {
         const double reachable = enough > costly ? bias_with(q, costly).size : 0;
         if (reachable > 2 * loose_goal(q) && series_[q].estimate->converging())
             enough = steps_for(q, 1.5 * reachable);
-        loose = std::max(loose, enough);
+        loose =
+            std::max(loose, std::isinf(rough_goal(q)) ? std::min(enough, costly_steps / per_step) : enough);
         if (at_least * per_step <= most_default_steps) rough = std::max(rough, at_least);
     }
     const double affordable = 2 * loose;
@@ -113,7 +114,7 @@ double Ladder::default_steps(double spare_work) const {
 }
 
 bool Ladder::matters(int quantity, double bias) const {
-    return bias > 2 * loose_goal(quantity) && !(is_minor(quantity) && bias < scale_of(quantity) / 10);
+    return bias > std::max(2 * loose_goal(quantity), (is_minor(quantity) ? 0.1 : 1e-3) * scale_of(quantity));
 }
 
 }  // namespace driftback

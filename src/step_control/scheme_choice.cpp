@@ -156,15 +156,18 @@ public:
     Chooser(const Sde& sde, const Domain& domain, const Typical& typical, Scalar precision)
         : sde_(sde), typical_(typical), open_(domain.axes.empty() && sde.nonnegative.empty()) {
         if (sde.dimension() <= most_analysed_dimension) linear_.emplace(sde, typical);
-        if (sde.dimension() <= most_edged_dimension) edges_ = edges_of(sde, domain, typical, precision);
+        const Edges found =
+            sde.dimension() <= most_edged_dimension ? edges_of(sde, domain, typical, precision) : Edges();
+        edges_ = found.edges;
+        if (noise_jump(sde, typical)) roughest_order_ = 0.5;
+        if (found.irregular) roughest_order_ = 0.25;
         const Exprs all = coefficients_of(sde);
-        noise_jumps_ = noise_jump(sde, typical).has_value();
         timed_ = contains(all, Expr::clock(Clock::time));
         constant_noise_ = std::all_of(all.begin() + sde.dimension(), all.end(), is_constant);
     }
 
     std::optional<SchemeChoice> with(Method method) const {
-        SchemeChoice choice{method, {.edges = edges_, .noise_jumps = noise_jumps_}};
+        SchemeChoice choice{method, {.edges = edges_, .roughest_order = roughest_order_}};
         if (linear_) choice.least_steps = linear_->typical(fastest_rate) / 2;
         const bool solvable = linear_ && constant_noise_;
         switch (method) {
@@ -200,7 +203,8 @@ public:
 
     SchemeChoice best() const {
         std::vector<Method> candidates = {Method::exact, Method::qe};
-        if (linear_) {
+        // Its matrices are computed anew for each length of step, and features in time make many.
+        if (linear_ && (!timed_ || sde_.dimension() <= 8)) {
             const double stiffness = fastest_decay(linear_->a) * sde_.t_end;
             if (linear_->affine ||
                 (stiffness > stiff_for_exponential && linear_->beyond_linear() < stiffness / 10))
@@ -235,7 +239,7 @@ private:
     const Typical& typical_;
     bool open_;
     bool timed_ = false;
-    bool noise_jumps_ = false;
+    double roughest_order_ = HUGE_VAL;
     bool constant_noise_ = false;
     std::optional<Linearisation> linear_;
     std::vector<Edge> edges_;

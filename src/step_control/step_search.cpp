@@ -83,7 +83,7 @@ double StepSearch::budget() const {
         goal_.steps || levels_.empty() ? steps_ : std::min<double>(steps_, 16 * levels_.back().resolution());
     const double run = static_cast<double>(goal_.particles) * steps * per_step * facts_.cost;
     return std::max(share_of_run * run,
-                    goal_.steps ? free_work : std::clamp(run / 2, free_work / 4, 2 * free_work));
+                    goal_.steps ? free_work : std::clamp(run / 3, free_work / 4, 2 * free_work));
 }
 
 PilotLevel StepSearch::sized(PilotLevel level) const {

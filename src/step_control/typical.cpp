@@ -32,23 +32,6 @@ std::vector<Interval> bounds_of(const Sde& sde, const Domain& domain) {
     return bounds;
 }
 
-/// Such an expression cannot be constant at a few points and do something else between them.
-bool is_algebraic_in(const Expr& expr, int variable) {
-    ExprMap<bool> depends;
-    for (const Expr& part : parts_of({&expr, 1})) {
-        const bool own = part == Expr::variable(variable) ||
-                         std::ranges::any_of(part.args(), [&](const Expr& arg) { return depends.at(arg); });
-        depends.emplace(part, own);
-        const Op op = part.op();
-        const bool truncates = (op == Op::max && (part[0].is(0) || part[1].is(0))) || op == Op::abs;
-        const bool plain = op == Op::variable || op == Op::add || op == Op::multiply || op == Op::divide ||
-                           op == Op::sqrt || op == Op::power;
-        const bool of_variable = std::ranges::count(part.args(), Expr::variable(variable)) > 0;
-        if (own && !plain && !(truncates && of_variable)) return false;
-    }
-    return true;
-}
-
 }  // namespace
 
 Exprs variances_of(const Sde& sde) {
@@ -106,26 +89,10 @@ Typical::Typical(const Sde& sde, const Domain& domain, const Mixture& start)
     }
 }
 
-Expr Typical::without(const Expr& expr, int variable) const {
-    if (!contains({&expr, 1}, Expr::variable(variable)) || !is_algebraic_in(expr, variable)) return expr;
-    Tape tape({&expr, 1});
-    const double chosen = mirrored_into(bounds[variable], centre[variable] + 0.23 * size[variable]);
-    int agreed = 0;
-    for (int k = 0; k < probe_count; ++k) {
-        std::vector<double> x(probes[k], probes[k + 1]);
-        if (k % 4 == 0)
-            x[variable] =
-                mirrored_into(bounds[variable], centre[variable] + std::pow(-9, k / 4 + 1) * size[variable]);
-        const double own = tape(x, {x.back()})[0];
-        x[variable] = chosen;
-        const double other = tape(x, {x.back()})[0];
-        if (std::isnan(own) && std::isnan(other)) continue;
-        if (!(std::abs(own - other) <= 1e-10 * std::abs(own))) return expr;
-        ++agreed;
-    }
-    if (agreed < probe_count / 4) return expr;
-    return substituted({&expr, 1},
-                       [&](const Expr& leaf) { return leaf == Expr::variable(variable) ? chosen : leaf; })[0];
+Expr Typical::without(const Expr& expr, int variable, bool positive) const {
+    if (!(std::abs(degree_in(expr, variable, positive || bounds[variable].low >= 0)) < 1e-12)) return expr;
+    const double any = std::exp2(std::ilogb(std::abs(centre[variable]) + size[variable]) / 2 * 2);
+    return with_variable(expr, variable, any);
 }
 
 Expr Typical::reduced(Expr expr) const {

@@ -27,10 +27,10 @@ struct Typical {
 
     int dimension() const { return static_cast<int>(centre.size()); }
 
-    /// The expression with a number for each variable on which it turns out not to depend.
+    /// The expression with a number for each variable that cancels out of it.
     Expr reduced(Expr expr) const;
-    /// The same for one variable.
-    Expr without(const Expr& expr, int variable) const;
+    /// The same for one variable, which the caller may know to be `positive`.
+    Expr without(const Expr& expr, int variable, bool positive = false) const;
 };
 
 /// The diagonal of a = G Gᵀ.

@@ -64,6 +64,8 @@ TEST(TimeStructure, FewStepsIntegratePulsesAndWavesInAnyUnits) {
                 3 + std::sqrt(std::numbers::pi), 2e-3);
     EXPECT_NEAR(integral_on_steps("exp(-((t - 3e-21)/1e-26)^2 - x + 1)*1e26", 1e-20, 100),
                 std::sqrt(std::numbers::pi), 2e-3);
+    EXPECT_NEAR(integral_on_steps("(x > 9 + t) + exp(-((t - 0.4)/1e-5)^2 - x + 1)*1e5", 1, 100),
+                std::sqrt(std::numbers::pi), 2e-3);
     EXPECT_NEAR(integral_on_steps("cos(6.283185307179586*t)", 1280, 20), 0, 0.05);
 }
 

@@ -129,8 +129,7 @@ def test_a_hard_equation_comes_out_right(driftback, name):
 
 def test_a_spread_that_float32_cannot_hold_is_in_the_error(driftback):
     forward = driftback.run(*typed(1e6, 0, 0.01, "precision=float32", "particles=1000"))["forward"]
-    value, _, error = figure_of(forward, "std")
-    assert 0.004 < abs(value - 0.01) < error
+    assert 0.004 < abs(np.sqrt(forward["covariance"][0][0]) - 0.01) < forward["std_step_error"][0]
     assert "float64" in forward["step_finding"]
 
 

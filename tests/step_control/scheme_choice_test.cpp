@@ -43,8 +43,8 @@ const Walls above_zero{{Boundary::reflecting, 0}, {}};
 
 TEST(SchemeChoice, FollowsTheFormOfTheEquationInAnyUnits) {
     for (const double unit : {1e-20, 1.0, 1e20}) {
-        const auto in_units = [&](std::vector<std::string> drift, std::vector<std::string> noise,
-                                  std::vector<double> start) {
+        const auto in_units = [&](const std::vector<std::string>& drift,
+                                  const std::vector<std::string>& noise, std::vector<double> start) {
             Sde sde = typed_sde(drift, noise);
             const Exprs plain = {Expr::variable(0) / unit, Expr::variable(1)};
             sde.drift = evaluated_at(sde.drift, plain, Expr::clock(Clock::time));
@@ -68,6 +68,27 @@ TEST(SchemeChoice, FollowsTheFormOfTheEquationInAnyUnits) {
         EXPECT_EQ(nonnegative(in_units({"1 - x"}, {"1 + x^2"}, {0}), 0).chosen(), "splitting");
         EXPECT_EQ(in_units({"1/x"}, {"1"}, {1}).chosen(), "qe");
     }
+}
+
+TEST(SchemeChoice, TakesNoFormOnTheWordOfAFewPoints) {
+    const auto chosen = [](const std::string& drift, const std::string& noise, const Domain& domain = {}) {
+        return Equation{typed_sde({drift}, {noise}), {1}, domain}.chosen();
+    };
+    EXPECT_EQ(chosen("x*(1 - (x/1e9)^4)", "0.1*x"), "splitting");
+    EXPECT_EQ(chosen("-x", "x^2 + (0.9 < t < 0.9001)"), "splitting");
+    EXPECT_EQ(chosen("-x - (0.9 < t < 0.9001)", "x^2"), "splitting");
+    EXPECT_EQ(chosen("where(0.9 < t < 0.9001, -1e4, 1/x)", "1"), "splitting");
+    EXPECT_EQ(chosen("1 - x", "sqrt(x + (0.9 < t < 0.9001))", {{above_zero}}), "splitting");
+    const Sde dividend = typed_sde({"-(0.9 < t < 0.9001)", "1 - y"}, {"sqrt(y)*x", "0", "0", "sqrt(y)"});
+    EXPECT_FALSE(nonnegative({dividend, {1, 1}}, 1).choice().structure.followers.at(0).geometric);
+}
+
+TEST(Qe, ReflectsWhereTheNoiseVanishesSlowly) {
+    // The stationary density is x^−½ exp(−(4/3) x^(3/2)), so x^(3/2) has the mean 1/4.
+    Equation equation{typed_sde({"-x"}, {"x^0.25"}), {0.3}, {{above_zero}}};
+    equation.sde.t_end = 6;
+    const Points x = equation.ends(200, 20000);
+    EXPECT_LT(std::abs(z_score(x.size(), 0.25, [&](Count i) { return std::pow(x[i][0], 1.5); })), z_limit);
 }
 
 TEST(Qe, HasTheMomentsOfASquareRootProcessInOneStep) {
