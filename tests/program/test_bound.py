@@ -60,7 +60,9 @@ def test_a_pulse_in_the_error_is_not_passed_over(driftback):
     bound = driftback.run(TIGHT, *pulse)["bound"]
     assert bound["theorem"]["value"] > bound["gelbrich"]["value"] > 0.05
     assert bound["verdict"] == "holds"
-    pulses = driftback.run(TIGHT, *pulse, "score.error=sin(300*t)", "bound.times=8", "--overwrite")["bound"]
+    pulses = driftback.run(TIGHT, *pulse, "score.error=0.2*sin(300*t)", "bound.times=8", "--overwrite")[
+        "bound"
+    ]
     assert "Raise bound.times" in pulses["notes"][0]
 
 
