@@ -11,10 +11,6 @@
 namespace driftback {
 namespace {
 
-Json withheld(const std::string& reason) {
-    return json_of(Estimate::withheld(reason));
-}
-
 void add_exits(const ExitSummary& exits, Json& summary) {
     summary["survivors"] = exits.survivors;
     summary["survival"] = json_of(exits.survival);
@@ -30,7 +26,7 @@ void add_exits(const ExitSummary& exits, Json& summary) {
 std::vector<std::string> add_moments(const Communicator& comm, const Problem& problem, Particles particles,
                                      Count count, Json& summary) {
     for (const char* key : {"mean", "mean_stderr", "covariance", "covariance_stderr"}) {
-        summary[key] = withheld(count == 0 ? "no particle survives" : "one particle has no spread");
+        summary[key] = withheld_json(count == 0 ? "no particle survives" : "one particle has no spread");
     }
     std::vector<std::string> heavy;
     if (count == 0) return heavy;

@@ -26,6 +26,10 @@ March::Marks marks_in(const Json& list);
 /// That is all that an error bar has, and a large matrix of them is then short in the summary.
 double to_three_digits(double error);
 
+inline Json withheld_json(const std::string& reason) {
+    return json_of(Estimate::withheld(reason));
+}
+
 /// Whether it is such a null with its reason.
 bool is_withheld(const Json& entry);
 

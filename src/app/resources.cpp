@@ -98,10 +98,7 @@ double stepping_bytes(const Problem& problem, const Stepping& stepping) {
             : 8 * static_cast<double>(most_pilot_particles(problem, stepping)) * (5 * width + 6);
     const Method method = stepping.scheme.method;
     if (method != Method::weak2 && method != Method::splitting && method != Method::implicit) return ends;
-    double pairs = 0;
-    for (const std::vector<int>& moved : columns_moved(problem.sde))
-        pairs += static_cast<double>(moved.size());
-    return ends + 7000 * pairs;
+    return ends + 7000 * static_cast<double>(moving_pairs(problem.sde));
 }
 
 double measure_bytes(const Problem& problem) {

@@ -10,10 +10,6 @@
 namespace driftback {
 namespace {
 
-Json withheld_for(const std::string& reason) {
-    return json_of(Estimate::withheld(reason));
-}
-
 std::string advice_for(const EnsemblePlan& plan) {
     return plan.stepping.steps ? fmt::format("Raise {}.steps", plan.name)
                                : fmt::format("Set a higher {0}.steps, or {0}.tolerance", plan.name);
@@ -26,10 +22,10 @@ public:
         : problem_(problem), plan_(plan), errors_(errors), summary_(summary) {}
 
     Json listed_errors(const char* group) const {
-        if (!errors_.contains(group)) return withheld_for(errors_["reason"]);
+        if (!errors_.contains(group)) return withheld_json(errors_["reason"]);
         const Json& entry = errors_[group];
         const bool known = entry.is_number() || (entry.is_array() && std::ranges::count(entry, Json()) == 0);
-        return known ? entry : withheld_for("too few of the pilot's particles survive, or they overflow");
+        return known ? entry : withheld_json("too few of the pilot's particles survive, or they overflow");
     }
 
     void moments() {
@@ -48,7 +44,7 @@ public:
         }
         for (const auto& [key, why] : {std::pair{"mean", mean_fault}, {"covariance", spread_fault}}) {
             if (why && !is_withheld(summary_[key]))
-                summary_[key] = summary_[std::string(key) + "_stderr"] = withheld_for(*why);
+                summary_[key] = summary_[std::string(key) + "_stderr"] = withheld_json(*why);
         }
     }
 
@@ -57,7 +53,7 @@ public:
         if (is_withheld(entry)) return;
         if (const std::optional<std::string> why = fault(group, index, label)) {
             entry.erase("stderr");
-            return entry.update(withheld_for(*why));
+            return entry.update(withheld_json(*why));
         }
         if (const std::optional<double> size = error_of(group, index)) entry["step_error"] = scale * *size;
         // A share of 0 or 1 has a step error only for the events that the pilot may have missed.

@@ -117,9 +117,7 @@ Exprs exponential_step(const Step& step) {
             rest[i] += -a[i][j] * Expr::variable(j);
             linear = linear && jacobian[i * d + j].is(a[i][j]);
         }
-        const auto varies = [](const Expr& e) { return e.rank() == Rank::varying; };
-        if (linear && std::ranges::none_of(switches_in({&step.sde.drift[i], 1}), varies))
-            rest[i] = at_origin[i];
+        if (linear && !switches_with_state({&step.sde.drift[i], 1})) rest[i] = at_origin[i];
     }
     const Transitions whole(step.dynamics, 1);
     const Exprs early = step.start(rest);

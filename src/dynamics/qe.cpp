@@ -11,12 +11,6 @@ namespace {
 /// Keeps 0/0 away where an edge rests on its bound. Edges have unit size.
 constexpr double speck = 1e-30;
 
-Expr dot(const Exprs& a, const Exprs& b) {
-    Expr sum;
-    for (std::size_t k = 0; k < a.size(); ++k) sum += a[k] * b[k];
-    return sum;
-}
-
 /// −log Φ(−z), which is exponentially distributed. This rational fit is good to 5·10⁻⁶ from z = −0.9 to 7.7,
 /// and the draws below that are those that land on the bound.
 Expr exponential_of(const Expr& normal) {

@@ -287,13 +287,11 @@ WeakOrder weak_order(const Dynamics& dynamics) {
     const Structure& structure = dynamics.structure;
     const bool edged = !structure.edges.empty();
     const bool walled = !dynamics.domain.axes.empty();
-    const auto varies = [](const Expr& e) { return e.rank() == Rank::varying; };
     // A multistep chain is of second order only once its last step, which is of first, is short in log SNR.
     limit((dynamics.chain && std::isfinite(own)) || dynamics.singular_end || !dynamics.poles.empty(), 1, 2);
     limit(walled, 1.5, 2);
     limit(!edged && (dynamics.domain.has(Boundary::reflecting) || !sde.nonnegative.empty()), 1, 1);
-    limit(!edged && !dynamics.backward() && std::ranges::any_of(switches_in(coefficients_of(sde)), varies), 1,
-          2);
+    limit(!edged && !dynamics.backward() && switches_with_state(coefficients_of(sde)), 1, 2);
     limit(structure.stiff && !sde.noise.empty(), 1, 1);
     limit(std::isfinite(structure.roughest_order), structure.roughest_order, 1);
     if (edged)

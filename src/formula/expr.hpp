@@ -109,6 +109,12 @@ inline Expr operator-(const Expr& a, const Expr& b) {
 inline Expr& operator+=(Expr& a, const Expr& b) {
     return a = a + b;
 }
+/// Over the entries of `a`.
+inline Expr dot(const Exprs& a, const Exprs& b) {
+    Expr sum;
+    for (std::size_t k = 0; k < a.size(); ++k) sum += a[k] * b[k];
+    return sum;
+}
 inline Expr pow(const Expr& a, const Expr& b) {
     return Expr::apply(Op::power, {a, b});
 }

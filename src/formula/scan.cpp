@@ -51,6 +51,10 @@ Exprs switches_in(std::span<const Expr> exprs) {
     return switches;
 }
 
+bool switches_with_state(std::span<const Expr> exprs) {
+    return std::ranges::any_of(switches_in(exprs), [](const Expr& e) { return e.rank() == Rank::varying; });
+}
+
 std::vector<Interval> flips_of(const Expr& piecewise_constant, Interval range, std::size_t most) {
     Tape tape({&piecewise_constant, 1});
     const auto at = [&](double t) { return tape({}, {t})[0]; };

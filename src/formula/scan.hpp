@@ -15,6 +15,9 @@ namespace driftback {
 /// For each part of `exprs` that can jump or have a kink, a piecewise constant function that changes there.
 Exprs switches_in(std::span<const Expr> exprs);
 
+/// Whether any of those depends on the state.
+bool switches_with_state(std::span<const Expr> exprs);
+
 /// The first `most` pairs of neighbouring numbers in `range` between which such a function changes.
 std::vector<Interval> flips_of(const Expr& piecewise_constant, Interval range, std::size_t most);
 

@@ -24,8 +24,6 @@ public:
     /// Bounds on the first output over a range of times. It must depend on nothing else.
     Interval over(Interval time);
 
-    int size() const { return static_cast<int>(entries_.size()); }
-
     struct Fault {
         Op op;
         double argument;  // the first

@@ -198,6 +198,12 @@ std::vector<std::vector<int>> columns_moved(const Sde& sde) {
     return moved;
 }
 
+Count moving_pairs(const Sde& sde) {
+    Count pairs = 0;
+    for (const std::vector<int>& moved : columns_moved(sde)) pairs += std::ssize(moved);
+    return pairs;
+}
+
 bool is_additive(const Sde& sde) {
     return std::ranges::none_of(sde.noise, [](const Column& column) {
         return std::ranges::any_of(column.entries, [](const Expr& g) { return g.rank() == Rank::varying; });

@@ -89,6 +89,9 @@ Exprs jacobian_of(const Exprs& drift);
 /// For each column k, the columns that depend on a component that k drives.
 std::vector<std::vector<int>> columns_moved(const Sde& sde);
 
+/// How many such pairs of columns there are. The work of Platen's scheme grows with it.
+Count moving_pairs(const Sde& sde);
+
 /// Whether G does not depend on the state.
 bool is_additive(const Sde& sde);
 

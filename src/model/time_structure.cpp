@@ -61,9 +61,7 @@ Exprs timed_functions(std::span<const Expr> formulas, Exprs whole) {
         if (part.rank() == Rank::varying) whole.insert(whole.end(), part.args().begin(), part.args().end());
     }
     std::unordered_set<Expr, ExprHash> seen;
-    std::erase_if(whole, [&](const Expr& e) {
-        return e.rank() != Rank::uniform || !seen.insert(e).second || !is_timed(e);
-    });
+    std::erase_if(whole, [&](const Expr& e) { return !seen.insert(e).second || !is_timed(e); });
     return whole;
 }
 

@@ -22,14 +22,8 @@ Exprs noise_row(const Sde& sde, int c, const Expr& scale) {
     return row;
 }
 
-Expr product_of_rows(const Exprs& a, const Exprs& b) {
-    Expr sum;
-    for (std::size_t k = 0; k < a.size(); ++k) sum += a[k] * b[k];
-    return sum;
-}
-
 Exprs unit_vector(Exprs row, const Typical& typical) {
-    const Expr length = sqrt(product_of_rows(row, row));
+    const Expr length = sqrt(dot(row, row));
     for (Expr& entry : row) {
         entry = typical.reduced(entry / length);
         if (entry.rank() != Rank::constant) entry = where(length, entry, 0);
@@ -198,10 +192,10 @@ void set_coefficients(Edge& edge, const Sde& sde, const Expr& drift, const Typic
     const Expr stretch = derivative(edge.y, own);
     const Exprs plain = noise_row(sde, edge.component, 1);
     const Exprs row = noise_row(sde, edge.component, stretch);
-    edge.variance = product_of_rows(row, row);
+    edge.variance = dot(row, row);
     edge.slope = typical.reduced(edge.variance / edge.y);
     edge.direction = unit_vector(row, typical);
-    edge.inflow = stretch * drift + derivative(stretch, own) / 2 * product_of_rows(plain, plain);
+    edge.inflow = stretch * drift + derivative(stretch, own) / 2 * dot(plain, plain);
     const Expr rate = derivative(drift, own);
     const bool smooth = std::ranges::none_of(switches_in({&drift, 1}),
                                              [&](const Expr& e) { return uses(e, edge.component); });
@@ -233,7 +227,7 @@ void split_noise(Follower& follower, const Exprs& row, const Sde& sde, const Typ
     bool splits = true;
     for (const Edge& edge : edges) {
         const Exprs own = noise_row(sde, edge.component, derivative(edge.y, Expr::variable(edge.component)));
-        loadings.push_back(typical.reduced(product_of_rows(row, own) / edge.variance));
+        loadings.push_back(typical.reduced(dot(row, own) / edge.variance));
         splits = splits && !uses(loadings.back(), edge.component);
         for (std::size_t k = 0; k < row.size(); ++k) {
             splits = splits && (own[k].is(0) || !taken[k]);
@@ -246,7 +240,7 @@ void split_noise(Follower& follower, const Exprs& row, const Sde& sde, const Typ
         return;
     }
     follower.loadings = loadings;
-    follower.variance = in_terms_of(edges, product_of_rows(rest, rest), typical);
+    follower.variance = in_terms_of(edges, dot(rest, rest), typical);
     follower.direction = unit_vector(rest, typical);
 }
 
@@ -282,7 +276,7 @@ std::vector<Follower> followers_of(const Sde& sde, const Typical& typical, const
         Follower follower{c, !contains(relative, Expr::variable(c)), drift[c]};
         if (follower.geometric) {
             row.assign(relative.begin(), relative.end() - 1);
-            follower.drift = relative.back() - 0.5 * in_terms_of(edges, product_of_rows(row, row), typical);
+            follower.drift = relative.back() - 0.5 * in_terms_of(edges, dot(row, row), typical);
         }
         split_noise(follower, row, sde, typical, edges);
         followers.push_back(follower);

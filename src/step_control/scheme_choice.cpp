@@ -34,9 +34,7 @@ class Linearisation {
 public:
     Linearisation(const Sde& sde, const Typical& typical) : sde_(sde), d_(sde.dimension()) {
         const Exprs jacobian = jacobian_of(sde.drift);
-        affine = std::ranges::all_of(jacobian, is_constant) &&
-                 std::ranges::none_of(switches_in(sde.drift),
-                                      [](const Expr& e) { return e.rank() == Rank::varying; });
+        affine = std::ranges::all_of(jacobian, is_constant) && !switches_with_state(sde.drift);
         Tape tape(jacobian);
         const auto at = [&](std::span<const double> x, double t) {
             Points matrix(d_, d_);
@@ -146,9 +144,7 @@ std::vector<int> langevin_positions(const Sde& sde) {
 /// Whether Platen's scheme would evaluate the noise so much more often than Euler's that its order cannot
 /// pay.
 bool is_densely_coupled(const Sde& sde) {
-    Count pairs = 0;
-    for (const std::vector<int>& moved : columns_moved(sde)) pairs += std::ssize(moved);
-    return pairs > Count{32} * sde.brownian_motions();
+    return moving_pairs(sde) > Count{32} * sde.brownian_motions();
 }
 
 class Chooser {
