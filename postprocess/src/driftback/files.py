@@ -1,6 +1,6 @@
 """A run's HDF5 files as datasets that read numbers only when those are asked for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,8 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 NEWEST_FORMAT = 1
-NEWEST_CHECKPOINT_FORMAT = 2
+NEWEST_GRID_FORMAT = 2
+NEWEST_CHECKPOINT_FORMAT = 3
 
 
 class FileError(OSError):
@@ -45,11 +46,16 @@ def reading(path: Path) -> Iterator[None]:
         raise FileError(path, f"cannot be read: {error}") from error
 
 
+def newest_format(variables: Container[Hashable]) -> int:
+    """For a file of results that has these variables."""
+    return NEWEST_GRID_FORMAT if "density" in variables or "u" in variables else NEWEST_FORMAT
+
+
 @contextmanager
-def opened(path: Path, newest: int = NEWEST_FORMAT) -> Iterator[h5py.File]:
+def opened(path: Path, newest: int | None = None) -> Iterator[h5py.File]:
     # A file never changes once it has its name, and some clusters have no locks.
     with reading(path), h5py.File(path, "r", locking=False) as file:
-        require_format(file.attrs, newest)
+        require_format(file.attrs, newest or newest_format(file))
         yield file
 
 
@@ -64,17 +70,21 @@ class Header:
 
     path: Path
     attributes: dict[str, Any]
-    coordinates: dict[str, NDArray[Any]]
+    coordinates: dict[str, xarray.Variable]
     sizes: dict[str, int]
     variables: dict[str, tuple[tuple[str, ...], np.dtype[Any]]]
 
 
 def read_header(path: Path) -> Header:
-    with opened(path), open_labelled(path) as data:
+    with opened(path), open_labelled(path) as whole:
+        # The cells are the same in every snapshot of a stage, so their bounds are coordinates.
+        data = whole.set_coords(
+            [axis.attrs["bounds"] for axis in whole.coords.values() if "bounds" in axis.attrs]
+        )
         return Header(
             path,
             dict(data.attrs),
-            {str(name): values.to_numpy() for name, values in data.coords.items()},
+            {str(name): values.variable.compute() for name, values in data.coords.items()},
             {str(name): size for name, size in data.sizes.items()},
             {str(name): (tuple(map(str, array.dims)), array.dtype) for name, array in data.items()},
         )
@@ -127,5 +137,5 @@ def open_labelled(path: Path) -> xarray.Dataset:
     """One whole file, such as a series, a plan or predictions."""
     with reading(path):
         data = xarray.open_dataset(path, engine="h5netcdf", driver_kwds={"locking": False})
-        require_format(data.attrs)
+        require_format(data.attrs, newest_format(data))
     return data

@@ -96,7 +96,7 @@ def of_ending(stage: Json, when: str, columns: list[str]) -> str:
         return f"{when}, the share that is still inside is {in_words(stage['survival'])}{exits}."
     names = [name for name, estimate in stage.get("observables", {}).items() if known(estimate)][:2]
     means = [(name, stage["observables"][name]) for name in names]
-    if not means and isinstance(stage["mean"], list):
+    if not means and isinstance(stage.get("mean"), list):
         means = [
             (name.removeprefix("mean."), mean)
             for name, mean in estimates_in(stage, columns)
@@ -109,6 +109,12 @@ def of_ending(stage: Json, when: str, columns: list[str]) -> str:
         if means
         else ""
     )
+
+
+def of_withheld_moments(grid: Json) -> list[str]:
+    """A heavy tail can cost a grid its covariance and leave its mean."""
+    withheld = [name for name in ("mean", "covariance") if isinstance(grid.get(name), dict)]
+    return [f"The grid's {name} is withheld: {grid[name]['reason']}." for name in withheld[:1]]
 
 
 def of_stages(summary: Json, columns: list[str]) -> list[str]:
@@ -124,7 +130,9 @@ def of_stages(summary: Json, columns: list[str]) -> list[str]:
         "reverse": "At the end of the reverse run",
         "wgan": "In the WGAN's samples",
     }.items():
-        found += [of_ending(summary[name], when, columns)] if name in summary else []
+        if name in summary:
+            withheld = of_withheld_moments(summary[name]) if name == "fokker_planck" else []
+            found.append(" ".join([of_ending(summary[name], when, columns), *withheld]).strip())
     if "train" in summary:
         train = summary["train"]
         found.append(
@@ -143,11 +151,17 @@ def of_steps(summary: Json) -> list[str]:
     return [f"The mean is withheld: {reason}."] if "steps" in reason else []
 
 
+def of_disagreement(summary: Json) -> list[str]:
+    """Between the particles and the grid. It puts the figures of both in doubt."""
+    text = summary.get("fokker_planck", {}).get("disagreement")
+    return [f"{text[0].upper()}{text[1:].removesuffix('.')}."] if text else []
+
+
 def finding_of(run: Run) -> str:
-    found = of_stages(run.summary, run.columns)
+    doubts, found = of_disagreement(run.summary), of_stages(run.summary, run.columns)
     if run.finished:
-        lead = " ".join(of_steps(run.summary)[:1] + found[:1])
+        lead = " ".join(doubts + of_steps(run.summary)[:1] + found[:1])
         return lead or "The run is finished, but has no result that can be read."
     done = ", ".join(stages_of(run.summary))
     reach = f"; its last checkpoint has the results of {done}" if done else ""
-    return " ".join([f"The run is not finished{reach}.", *found[:1]])
+    return " ".join([f"The run is not finished{reach}.", *doubts, *found[:1]])

@@ -41,29 +41,78 @@ class Snapshot:
         points: Array = first["position"].to_numpy()
         return points[np.isnan(first["exit_time"].to_numpy())] if "exit_time" in first else points
 
+    @property
+    def values(self) -> xarray.DataArray:
+        """Of a grid."""
+        return self.data["density" if "density" in self.data else "u"]
+
+    def edges(self, axis: int) -> Array:
+        """Of a grid's cells. Those of a file with no bounds are equal."""
+        inside = self.data[self.values.dims[axis]]
+        if "bounds" not in inside.attrs:
+            return edges_of(inside.to_numpy())
+        bounds = self.data[inside.attrs["bounds"]].to_numpy()
+        return np.append(bounds[:, 0], bounds[-1, 1])
+
     def field(self, axes: Sequence[int]) -> tuple[list[Array], Array]:
-        """A grid's values along these axes, and the cells' edges. A density is integrated over the other
-        axes, and u is taken at their middle."""
-        whole = self.data["density" if "density" in self.data else "u"]
+        """The cells' edges along these axes of a grid, and its values. A density is integrated over the other
+        axes, and u is taken in their middle cell."""
+        whole = self.values
         names = [whole.dims[axis] for axis in axes]
         others = [name for name in whole.dims if name not in names]
-        edges = {name: edges_of(whole[name].to_numpy()) for name in whole.dims}
+        edges = {name: self.edges(axis) for axis, name in enumerate(whole.dims)}
         if whole.name == "u":
             values = whole.isel({name: whole.sizes[name] // 2 for name in others})
         else:
-            slabs = np.array_split(
-                np.arange(whole.shape[0]), min(whole.shape[0], 1 + whole.size // MOST_NUMBERS)
-            )
-            sums = [whole[slab[0] : slab[-1] + 1].sum(others) for slab in slabs]
-            values = xarray.concat(sums, whole.dims[0])
-            values = values.sum(whole.dims[:1]) if whole.dims[0] in others else values
-            values = values * np.prod([edges[name][1] - edges[name][0] for name in others])
+            first, sums = whole.dims[0], []
+            count = min(whole.shape[0], 1 + whole.size // MOST_NUMBERS)
+            for rows in np.array_split(np.arange(whole.shape[0]), count):
+                slab = slice(rows[0], rows[-1] + 1)
+                part = whole[slab]
+                for name in others:
+                    widths = np.diff(edges[name])[slab if name == first else slice(None)]
+                    part = (part * xarray.Variable([name], widths)).sum([name])
+                sums.append(part)
+            values = xarray.concat(sums, first)
+            values = values.sum([first]) if first in others else values
         return [edges[name] for name in names], values.transpose(*names).to_numpy()
 
 
 def edges_of(centres: Array) -> Array:
     half = (centres[1] - centres[0]) / 2
     return np.linspace(centres[0] - half, centres[-1] + half, len(centres) + 1)
+
+
+def are_equal(edges: Array) -> bool:
+    """Whether the cells between them are."""
+    return bool(np.allclose(np.diff(edges), edges[1] - edges[0], rtol=1e-3, atol=0))
+
+
+def cropped(edges: Sequence[Array], values: Array, box: Array, more: int = 0) -> tuple[list[Array], Array]:
+    """The cells that reach into the box, or else the nearest, and so many more on each side."""
+    spans = []
+    for own, (low, high) in zip(edges, box, strict=True):
+        first, last = np.searchsorted(own[1:-1], [low, high]).tolist()
+        spans.append(slice(max(first - more, 0), last + 1 + more))
+    kept = [own[span.start : span.stop + 1] for own, span in zip(edges, spans, strict=True)]
+    return kept, values[tuple(spans)]
+
+
+def averaged(values: Array, edges: Array, bins: Array) -> Array:
+    """The means over other cells, along one axis."""
+    integral = np.cumsum(np.append(0, values * np.diff(edges)))
+    means: Array = np.diff(np.interp(bins, edges, integral)) / np.diff(bins)
+    return means
+
+
+def on_equal_cells(edges: Sequence[Array], values: Array, box: Array, most: int) -> tuple[list[Array], Array]:
+    """What lies in the box, on at most so many equal cells along each axis. It keeps its integral."""
+    edges, values = cropped(edges, values, box)
+    for axis, (own, (low, high)) in enumerate(zip(edges, box, strict=True)):
+        if len(own) > most + 1 or not are_equal(own):
+            edges[axis] = np.linspace(max(low, own[0]), min(high, own[-1]), most + 1)
+            values = np.apply_along_axis(averaged, axis, values, own, edges[axis])
+    return edges, values
 
 
 def snapshots(run: Run, stage: str) -> list[Snapshot]:

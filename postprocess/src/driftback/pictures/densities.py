@@ -9,7 +9,19 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize, PowerNorm
 from matplotlib.figure import Figure
 
 from driftback.pictures.style import COLOURS, WIDTH, Picture, View, legend_above, name_of, panels
-from driftback.samples import Array, Snapshot, data_of, generated, snapshots, spaced
+from driftback.samples import (
+    Array,
+    Snapshot,
+    are_equal,
+    cropped,
+    data_of,
+    generated,
+    on_equal_cells,
+    snapshots,
+    spaced,
+)
+
+Field = tuple[list[Array], Array]
 
 MOST_FRAMES = 21
 MOST_PIXELS = 256
@@ -23,9 +35,10 @@ def quantiles_of(snapshot: Snapshot, component: int, shares: Sequence[float]) ->
         values = snapshot.points(1 << 16)[:, component]
         return np.quantile(values, shares) if len(values) else np.full(len(shares), np.nan)
     (edges,), values = snapshot.field([component])
-    if snapshot.stage == "backward" or not values.sum() > 0:
+    masses = values * np.diff(edges)
+    if snapshot.stage == "backward" or not masses.sum() > 0:
         return np.interp(shares, [0, 1], edges[[0, -1]])
-    return np.interp(shares, np.cumsum(np.r_[0, values]) / values.sum(), edges)
+    return np.interp(shares, np.cumsum(np.r_[0, masses]) / masses.sum(), edges)
 
 
 def limits_of(snapshot: Snapshot, components: Sequence[int]) -> Array:
@@ -47,7 +60,7 @@ def box_around(limits: Sequence[Array]) -> Array:
     return np.column_stack([lower - margin, upper + margin])
 
 
-def density_of(snapshot: Snapshot, components: Sequence[int], box: Array) -> tuple[list[Array], Array]:
+def density_of(snapshot: Snapshot, components: Sequence[int], box: Array) -> Field:
     """The edges along each axis, and the values between them."""
     if snapshot.is_grid:
         return snapshot.field(components)
@@ -55,6 +68,20 @@ def density_of(snapshot: Snapshot, components: Sequence[int], box: Array) -> tup
     bins = int(np.clip((2.5 if len(components) == 1 else 2) * len(points) ** (1 / 3), 24, 200))
     counts, edges = np.histogramdd(points, bins, box.tolist())
     return list(edges), counts / max(1, len(points)) / np.prod((box[:, 1] - box[:, 0]) / bins)
+
+
+def ceiling_of(shown: Sequence[Snapshot], fields: Sequence[Field], box: Array) -> float | None:
+    """Where to end the scale of density, if a grid has a peak at a wall that is too narrow to draw. It can
+    hold most of the mass, so even its mean over a pixel would flatten the rest."""
+    singular, ceiling = False, 0.0
+    for snapshot, (edges, values) in zip(shown, fields, strict=True):
+        _, pixels = on_equal_cells(edges, values, box, MOST_PIXELS)
+        ceiling = max(ceiling, 1.5 * float(np.quantile(pixels, 0.97)), 1e-3 * float(pixels.max()))
+        if snapshot.is_grid and snapshot.stage != "backward":
+            place = np.unravel_index(pixels.argmax(), pixels.shape)
+            at_wall = any(k in (0, size - 1) for k, size in zip(place, pixels.shape, strict=True))
+            singular |= at_wall and cropped(edges, values, box)[1].max() > 2 * pixels.max()
+    return ceiling if singular else None
 
 
 def frame_plane(axes: Axes, view: View, box: Array) -> None:
@@ -96,16 +123,29 @@ def title_of(snapshot: Snapshot) -> str:
     return "data" if snapshot.stage == "data" else f"{name_of(snapshot.stage)}, {moment_of(snapshot)}"
 
 
+def draw_lines(axes: Axes, shown: Sequence[Snapshot], component: int, box: Array) -> None:
+    fields = [cropped(*density_of(snapshot, [component], box), box, more=1) for snapshot in shown]
+    ceiling = ceiling_of(shown, fields, box)
+    for snapshot, ((edges,), values) in zip(shown, fields, strict=True):
+        drawn = np.minimum(values, 10 * ceiling) if ceiling else values
+        draw_line(axes, snapshot, edges, drawn, title_of(snapshot))
+    axes.set_xlim(*box[0])
+    if ceiling:
+        axes.set_ylim(0, ceiling)
+
+
 def draw_planes(all_axes: Sequence[Axes], view: View, shown: Sequence[Snapshot], box: Array) -> None:
     """They share a scale of colour."""
     fields = [density_of(snapshot, view.components[:2], box) for snapshot in shown]
-    peak = max(
-        np.quantile(values[values > 0], 0.999) if np.any(values > 0) else 1e-300 for _, values in fields
+    images = [on_equal_cells(*field, box, MOST_PIXELS) for field in fields]
+    ceiling = ceiling_of(shown, fields, box)
+    peak = ceiling or max(
+        np.quantile(values[values > 0], 0.999) if np.any(values > 0) else 1e-300 for _, values in images
     )
-    for axes, snapshot, ((x, y), values) in zip(all_axes, shown, fields, strict=True):
+    for axes, snapshot, ((x, y), values) in zip(all_axes, shown, images, strict=True):
         signed = snapshot.stage == "backward"
         image = axes.imshow(
-            values[np.ix_(*(spaced(size, MOST_PIXELS) for size in values.shape))].T,
+            values.T,
             cmap="viridis" if signed else SHADES,
             norm=Normalize() if signed else PowerNorm(0.5, 0, float(peak)),
             extent=(x[0], x[-1], y[0], y[-1]),
@@ -117,9 +157,8 @@ def draw_planes(all_axes: Sequence[Axes], view: View, shown: Sequence[Snapshot],
         axes.set_title(title_of(snapshot))
     if len(all_axes) == len(all_axes[0].figure.axes):
         bar = all_axes[-1].inset_axes((1.05, 0, 0.05, 1))
-        all_axes[0].figure.colorbar(image, cax=bar, label="u" if signed else "density").ax.locator_params(
-            nbins=4
-        )
+        label, extend = "u" if signed else "density", "max" if ceiling else "neither"
+        all_axes[0].figure.colorbar(image, cax=bar, label=label, extend=extend).ax.locator_params(nbins=4)
 
 
 def draw_frame(view: View, shown: Sequence[Snapshot], box: Array) -> Figure:
@@ -130,20 +169,28 @@ def draw_frame(view: View, shown: Sequence[Snapshot], box: Array) -> Figure:
             axes.label_outer()
         return figure
     figure, (axes,) = panels(1)
-    for snapshot in shown:
-        (edges,), values = density_of(snapshot, view.components[:1], box)
-        draw_line(axes, snapshot, edges, values, title_of(snapshot))
-    axes.set(
-        xlim=box[0],
-        xlabel=view.name(view.components[0]),
-        ylabel="u" if shown[0].stage == "backward" else "density",
-    )
+    draw_lines(axes, shown, view.components[0], box)
+    axes.set(xlabel=view.name(view.components[0]), ylabel="u" if shown[0].stage == "backward" else "density")
     legend_above(figure, 3)
     return figure
 
 
+def backward_box(view: View, snapshot: Snapshot) -> Array:
+    """The whole grid, but for unequal cells, which can reach very far: those are shown around the mass."""
+    components = view.components[:2]
+    limits = np.array([snapshot.edges(component)[[0, -1]] for component in components])
+    unequal = np.array([not are_equal(snapshot.edges(component)) for component in components])
+    if unequal.any() and (densities := thinned(snapshots(view.run, "fokker_planck"), 5)):
+        mass = box_around([limits_of(density, components) for density in densities])
+        near = np.clip(mass + np.diff(mass) * [-0.5, 0.5], limits[:, :1], limits[:, 1:])
+        limits = np.where(unequal[:, None] & (np.diff(near) > 0), near, limits)
+    return box_around([limits])
+
+
 def boxes_for(view: View, frames: Sequence[Sequence[Snapshot]]) -> list[Array]:
     """The axes stay still, except in frames whose contents would then be a speck."""
+    if frames[0][0].stage == "backward":
+        return [backward_box(view, frames[0][0])] * len(frames)
     own = [box_around([limits_of(snapshot, view.components[:2]) for snapshot in shown]) for shown in frames]
     whole = np.column_stack([np.min(own, axis=0)[:, 0], np.max(own, axis=0)[:, 1]])
     return [whole if np.any(np.diff(whole) < 5 * np.diff(box)) else box for box in own]
@@ -170,7 +217,7 @@ def method_note(view: View) -> str:
     rest = " Other components are integrated out." if len(view.run.columns) > 2 else ""
     return (
         f"Histograms of up to the first million particles.{plane}{rest} Far tails, of at most 1%, are cut "
-        "off."
+        "off." + (" So is a singular peak at a wall." if "fokker_planck" in view.run else "")
     )
 
 
@@ -229,7 +276,7 @@ def backward(view: View) -> Iterator[Picture]:
     if found := sorted(snapshots(view.run, "backward"), key=lambda snapshot: snapshot.time):
         caption = "u(x, t) is the mean of φ at the final time, over the paths that are at x at time t."
         caption += (
-            " The remaining component is at the middle of its axis." if len(view.run.columns) > 2 else ""
+            " The remaining component is in the middle cell of its axis." if len(view.run.columns) > 2 else ""
         )
         yield film(view, "backward", "The backward equation", caption, [[one] for one in thinned(found)])
 
@@ -277,9 +324,7 @@ def marginals(view: View) -> Iterator[Picture]:
         figure, all_axes = panels(len(view.components), height=2.1)
         for axes, component in zip(all_axes, view.components, strict=True):
             box = box_around([limits_of(snapshot, [component]) for snapshot in shown])
-            for snapshot in shown:
-                (edges,), values = density_of(snapshot, [component], box)
-                draw_line(axes, snapshot, edges, values, title_of(snapshot))
-            axes.set(xlim=box[0], xlabel=view.name(component), ylabel="density")
+            draw_lines(axes, shown, component, box)
+            axes.set(xlabel=view.name(component), ylabel="density")
         legend_above(figure)
         yield Picture(name, title, "Each component alone.", [figure])
