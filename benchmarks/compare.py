@@ -18,7 +18,7 @@ import numpy as np
 from peers.work import MEANS, Array, Work
 
 ROOT = Path(__file__).resolve().parents[1]
-PROGRAM = str(ROOT / "build/release/driftback")
+PROGRAM = str(Path(os.environ.get("DRIFTBACK", ROOT / "build/release/driftback")).resolve())
 PEERS = {"NumPy": "numpy", "Numba": "numba", "PyTorch": "torch", "JAX": "jax", "diffrax": "diffrax"}
 TARGETS = {
     ("forward", "float32"): 4,
