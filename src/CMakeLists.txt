@@ -34,8 +34,9 @@ driftback_library(parallel
   PUBLIC driftback_core MPI::MPI_CXX PkgConfig::PETSc fmt::fmt
   PRIVATE PkgConfig::xxHash OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 driftback_library(grid
-  grid/box.cpp grid/density.cpp grid/deposit.cpp grid/kolmogorov.cpp grid/long_time.cpp
-  grid/point_formulas.cpp grid/score_slice.cpp grid/detail/generator.cpp
+  grid/axis.cpp grid/box.cpp grid/cell_values.cpp grid/convergence.cpp grid/density.cpp grid/deposit.cpp
+  grid/figures.cpp grid/grading.cpp grid/kolmogorov.cpp grid/landmarks.cpp grid/long_time.cpp grid/pass.cpp
+  grid/point_formulas.cpp grid/refinement.cpp grid/score_slice.cpp grid/scouts.cpp grid/detail/generator.cpp
   grid/detail/mesh.cpp grid/detail/multigrid.cpp grid/detail/shifted_system.cpp
   PUBLIC driftback_dynamics driftback_parallel)
 driftback_library(transport
@@ -87,7 +88,7 @@ driftback_library(app
   app/cnp_output.cpp app/cnp_stage.cpp app/command_line.cpp app/commands.cpp app/compare.cpp
   app/compare_files.cpp app/compare_output.cpp app/encode_stage.cpp app/encoding.cpp app/ensemble_plan.cpp
   app/ensemble_stage.cpp app/ensemble_summary.cpp app/grid_arrays.cpp app/grid_comparison.cpp
-  app/grid_pass.cpp app/grid_report.cpp app/grid_score.cpp app/grid_stage.cpp app/grid_summary.cpp
+  app/grid_cursor.cpp app/grid_report.cpp app/grid_score.cpp app/grid_stage.cpp app/grid_summary.cpp
   app/json.cpp app/launch_checks.cpp app/layout.cpp app/learning_report.cpp app/measure_stage.cpp
   app/model_summary.cpp app/notes.cpp app/pipeline.cpp app/point_file.cpp app/progress.cpp app/recorder.cpp
   app/report.cpp app/resources.cpp app/resume_rules.cpp app/run.cpp app/run_folder.cpp app/score_in_use.cpp

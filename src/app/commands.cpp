@@ -47,7 +47,8 @@ std::string needs_of(const Problem& problem, int ranks) {
                                 : "in all about a sixth of the stage's work, or a fraction of a second");
     };
     if (problem.grid)
-        text += fmt::format("# work: a grid of {} cells, and one with half as many along each axis\n",
+        text += fmt::format("# work: a grid of {}{} cells, and coarser ones for its errors\n",
+                            problem.grid->cells_given ? "" : "up to ",
                             problem.grid->box.cells());
     if (problem.uses_grid_score()) {
         text += fmt::format("# score table: up to {} times, {} on every rank\n",
@@ -88,7 +89,7 @@ std::pair<Deck, Problem> load_problem(const Communicator& comm, const DeckArgume
     std::pair<Deck, Problem> both;
     comm.together([&] {
         both.first = Deck::load(arguments.path, arguments.overrides);
-        if (!resumed.empty()) keep_settled_method(both.first, resumed);
+        if (!resumed.empty()) keep_settled_defaults(both.first, resumed);
         both.second = read_problem(both.first);
     });
     return both;

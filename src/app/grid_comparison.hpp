@@ -10,4 +10,7 @@ namespace driftback {
 Json compare_with_grid(const Communicator& comm, const Problem& problem, const Grid& grid,
                        const CellValues& p, const Field& sample);
 
+/// A sentence, if the summaries of the forward stage and of the grid differ at T beyond their errors.
+std::optional<std::string> disagreement(const Problem& problem, const Json& forward, const Json& grid);
+
 }  // namespace driftback

@@ -34,13 +34,13 @@ std::string grid_report(const Json& grid, const Json& names) {
     const auto add = [&](const std::string& label, double value, double error) {
         rows.push_back({label, fmt::format("{:.7g}", value), fmt::format("{:.2g}", error)});
     };
-    for (std::size_t c = 0; c < names.size() && !is_withheld(grid["mean_grid_error"]) &&
-                            !is_withheld(grid["covariance_grid_error"]);
-         ++c) {
-        const double deviation = std::sqrt(grid["covariance"][c][c].get<double>());
-        add("mean of " + listed({names[c]}), grid["mean"][c], grid["mean_grid_error"][c]);
+    for (std::size_t c = 0; c < names.size(); ++c) {
+        if (!is_withheld(grid["mean"])) add("mean of " + listed({names[c]}), grid["mean"][c], grid["mean_grid_error"][c]);
+        if (is_withheld(grid["covariance"])) continue;
+        const double variance = grid["covariance"][c][c];
         const double error = grid["covariance_grid_error"][c][c];
-        add("std of " + listed({names[c]}), deviation, std::sqrt(deviation * deviation + error) - deviation);
+        add("std of " + listed({names[c]}), std::sqrt(variance),
+            error / (std::sqrt(variance) + std::sqrt(std::max(variance - error, 0.0))));
     }
     std::string withheld;
     const auto add_estimate = [&](const std::string& label, const Json& entry) {
@@ -48,6 +48,9 @@ std::string grid_report(const Json& grid, const Json& names) {
         withheld += paragraph(
             fmt::format("The grid's {} is withheld: {}.", label, entry["reason"].get<std::string>()));
     };
+    for (const char* key : {"mean", "covariance"}) {
+        if (is_withheld(grid[key])) add_estimate(key, grid[key]);
+    }
     for (const auto& [label, entry] : grid["observables"].items()) add_estimate(listed({label}), entry);
     for (const auto& [key, label] : {std::pair{"backward", "backward"},
                                      {"survival", "survival"},
@@ -55,7 +58,8 @@ std::string grid_report(const Json& grid, const Json& names) {
                                      {"escape_rate", "escape rate"}}) {
         if (grid.contains(key)) add_estimate(label, grid[key]);
     }
-    return table(rows) + (grid.contains("ensemble") ? comparison_table(grid["ensemble"]) : "") + withheld;
+    return table(rows) + (grid.contains("ensemble") ? comparison_table(grid["ensemble"]) : "") + withheld +
+           (grid.contains("disagreement") ? paragraph(grid["disagreement"]) : "");
 }
 
 }  // namespace driftback

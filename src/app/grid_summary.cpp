@@ -10,78 +10,111 @@
 namespace driftback {
 namespace {
 
-Json none_because(const Json& reason) {
-    return json_of(Estimate::withheld(reason));
+Json estimate_json(const GridEstimate& estimate) {
+    if (!estimate.reason.empty()) return withheld_json(estimate.reason);
+    return {{"value", estimate.value}, {"stderr", 0.0}, {"grid_error", to_three_digits(estimate.error)}};
 }
 
-/// Halving the cells divides an error of order p by 2^p. This takes p as 1½, to allow for kinks and narrow
-/// data.
-Json grid_error(const Json& fine, const Json& coarse) {
-    if (fine.is_string() || coarse.is_string())
-        return none_because(fine.is_string() ? fine
-                                             : Json("on the coarser grid " + coarse.get<std::string>()));
-    if (fine.is_number())
-        return to_three_digits(std::abs(fine.get<double>() - coarse.get<double>()) /
-                               (2 * std::sqrt(2.0) - 1));
+/// A list, or a list of rows of this `width`, and that of its errors. Both are withheld if any entry is.
+void add_array(Json& summary, const std::string& key, std::span<const GridEstimate> entries, std::size_t width) {
+    Json values = Json::array();
     Json errors = Json::array();
-    for (std::size_t k = 0; k < fine.size(); ++k) errors.push_back(grid_error(fine[k], coarse[k]));
-    return errors;
+    for (std::size_t k = 0; k < entries.size(); ++k) {
+        (width > 0 ? values[k / width] : values).push_back(entries[k].value);
+        (width > 0 ? errors[k / width] : errors).push_back(to_three_digits(entries[k].error));
+    }
+    for (const GridEstimate& entry : entries) {
+        if (!entry.reason.empty()) values = errors = withheld_json(entry.reason);
+    }
+    summary[key] = values;
+    summary[key + "_grid_error"] = errors;
 }
 
-Json grid_estimate(const Json& fine, const Json& coarse) {
-    const Json error = grid_error(fine, coarse);
-    return is_withheld(error) ? error : Json{{"value", fine}, {"stderr", 0.0}, {"grid_error", error}};
-}
-
-std::vector<std::string> grid_notes(const Problem& problem, const Grid& grid, const Json& fine) {
+std::vector<std::string> grid_notes(const Problem& problem, const Grid& grid, const Refinement& refinement) {
+    const Solution& solution = *refinement.reported;
     std::vector<std::string> notes;
-    if (const double edge = fine["edge_mass"]; edge > 1e-5) {
+    if (solution.edge_mass > 1e-5) {
         notes.push_back(
             fmt::format("About {:.1g} of the mass reached the edge of the grid's box, which turns it back. "
-                        "The grid errors do not cover that.",
-                        edge));
+                        "The grid errors allow for that.",
+                        solution.edge_mass));
     }
-    if (const double negative = fine["negative_mass"]; negative > 0.01) {
+    if (solution.negative_mass > 0.01) {
         notes.push_back(
             fmt::format("The cells are too coarse for the density: keeping it nonnegative moved {:.2g} of "
                         "its mass. Raise fokker_planck.cells.",
-                        negative));
+                        solution.negative_mass));
+    } else if (const double worst = refinement.worst_error();
+               !problem.grid->cells_given && worst > 10 * Refinement::target) {
+        notes.push_back(
+            fmt::format("The grid stopped refining with relative errors of up to {:.1g}. Set fokker_planck.cells "
+                        "for a finer one.",
+                        worst));
     }
     if (problem.uses_grid_score() && is_unresolved(problem.data.law, grid)) {
         notes.emplace_back(
             "The data are narrower than the grid's cells, so its score brings them back blurred by about a "
             "cell.");
     }
-    if (const std::string unused = fine["unused_options"]; !unused.empty())
-        notes.push_back("PETSc did not use these of fokker_planck.petsc_options:" + unused);
+    if (!solution.unused_options.empty())
+        notes.push_back("PETSc did not use these of fokker_planck.petsc_options:" + solution.unused_options);
     return notes;
 }
 
 }  // namespace
 
-Json grid_summary(const Problem& problem, const Grid& grid, const Json& fine, const Json& coarse) {
-    Json summary = {{"steady", problem.grid->steady}, {"steps", fine["steps"]}};
+Json grid_summary(const Problem& problem, const Grid& grid, const Refinement& refinement) {
+    const Solution& solution = *refinement.reported;
+    Json summary = {{"steady", problem.grid->steady}, {"steps", solution.steps}, {"cells", solution.shape}};
     const Units& units = problem.data.units;
-    for (int a = 0; a < grid.dimension(); ++a) {
-        summary["cells"].push_back(grid.axes[a].cells);
+    const auto d = static_cast<std::size_t>(grid.dimension());
+    for (std::size_t a = 0; a < d; ++a) {
         summary["lower"].push_back(units.shift[a] + units.scale[a] * grid.axes[a].lower.at);
         summary["upper"].push_back(units.shift[a] + units.scale[a] * grid.axes[a].upper.at);
     }
-    for (const std::string key : {"mean", "covariance"}) {
-        summary[key] = fine[key].is_string() ? none_because(fine[key]) : fine[key];
-        summary[key + "_grid_error"] =
-            is_withheld(summary[key]) ? summary[key] : grid_error(fine[key], coarse[key]);
-    }
-    for (const char* key : {"mass", "min_density", "negative_mass", "edge_mass"}) summary[key] = fine[key];
-    summary["observables"] = Json::object();
+    const FigureIndex index{grid.dimension()};
+    const std::vector<GridEstimate> estimates = refinement.estimates();
+    add_array(summary, "mean", std::span(estimates).subspan(FigureIndex::mean(0), d), 0);
+    add_array(summary, "covariance", std::span(estimates).subspan(index.covariance(0, 0), d * d), d);
+    summary.update({{"mass", solution.mass},
+                    {"min_density", solution.min_density},
+                    {"negative_mass", solution.negative_mass},
+                    {"edge_mass", solution.edge_mass},
+                    {"observables", Json::object()}});
     const std::vector<std::string>& names = problem.grid->observables.names;
     for (std::size_t k = 0; k < names.size(); ++k)
-        summary["observables"][names[k]] = grid_estimate(fine["observables"][k], coarse["observables"][k]);
-    for (const char* key : {"backward", "survival", "exit_time", "escape_rate"}) {
-        if (fine.contains(key)) summary[key] = grid_estimate(fine[key], coarse[key]);
+        summary["observables"][names[k]] = estimate_json(estimates[index.observable(k)]);
+    if (problem.grid->backward) summary["backward"] = estimate_json(estimates[FigureIndex::backward]);
+    if (problem.domain.absorbs()) {
+        summary["survival"] = estimate_json(estimates[FigureIndex::survival]);
+        summary["exit_time"] = estimate_json(estimates[FigureIndex::exit_time]);
+        summary["escape_rate"] = estimate_json(estimates[FigureIndex::escape_rate]);
     }
-    summary["notes"] = grid_notes(problem, grid, fine);
+    summary["notes"] = grid_notes(problem, grid, refinement);
     return summary;
+}
+
+std::string pile_up_message(const Problem& problem, const Grid& box, int axis, int high, double t) {
+    const GridSettings& settings = *problem.grid;
+    const std::string& variable = problem.variables[axis];
+    const std::string when = settings.steady ? "" : fmt::format(", by t = {:.4g}", t);
+    if (high == 0 && box.axes[axis].truncates) {
+        return fmt::format(
+            "fokker_planck: {0} reaches 0{1}, and its noise or its drift carries it below. With sde.nonnegative, "
+            "particles go on below 0 and are only seen as 0 there, which the grid does not solve for. For one law "
+            "in both, put a wall at {0} = 0 in [domain]",
+            variable, when);
+    }
+    const char* key = high != 0 ? "upper" : "lower";
+    const Units& units = problem.data.units;
+    return fmt::format(
+        "fokker_planck: mass piles up at the {} edge of the box, {} = {:.4g}{}. {}. If a wall is meant, put it in "
+        "[domain]",
+        key, variable, units.shift[axis] + units.scale[axis] * box.axes[axis].side(high).at, when,
+        std::isfinite(settings.box.axes[axis].side(high).at)
+            ? fmt::format("Move fokker_planck.{} out, or leave it to be chosen", key)
+        : settings.steady ? "It did so in every box that was tried, so there may be no steady state"
+                          : "It did so in every box that was tried; the cells may be too coarse, or the tails too heavy");
 }
 
 Labelled grid_series(const Problem& problem, const Points& records) {

@@ -54,11 +54,13 @@ void require_same_problem(const Deck& deck, const std::string& earlier, const Pa
                     source.string(), changes));
 }
 
-void keep_settled_method(Deck& deck, const Path& earlier) {
-    if (!deck.has("forward") || !std::filesystem::exists(earlier)) return;
+void keep_settled_defaults(Deck& deck, const Path& earlier) {
+    if (!std::filesystem::exists(earlier)) return;
     const Deck before = Deck::load(earlier);
-    if (before.has("forward.method") && before.text("forward.method") == "euler")
+    if (deck.has("forward") && before.has("forward.method") && before.text("forward.method") == "euler")
         deck.settle("forward.method", before.value("forward.method"));
+    if (deck.has("fokker_planck") && before.has("fokker_planck.cells"))
+        deck.settle("fokker_planck.cells", before.value("fokker_planck.cells"));
 }
 
 void require_same_problem(const Deck& deck, const RunFolder& folder) {

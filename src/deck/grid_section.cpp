@@ -11,12 +11,15 @@ namespace driftback {
 namespace {
 
 constexpr double most_cells = 2e9;  // PETSc may count in 32 bits
+/// Along each axis, in one, two and three dimensions, if the deck gives none.
+constexpr std::array most_refined_cells = {32768, 512, 64};
 
 Grid read_box(Deck& deck, const Problem& problem) {
     const int d = problem.dimension();
     const Units& units = problem.data.units;
-    deck.settle("fokker_planck.cells", {d == 1 ? 2048.0 : (d == 2 ? 256.0 : 64.0)});
-    const std::vector<double> cells = per_component(deck, "fokker_planck.cells", d);
+    const std::vector<double> cells = deck.has("fokker_planck.cells")
+                                          ? per_component(deck, "fokker_planck.cells", d)
+                                          : std::vector<double>(d, most_refined_cells[d - 1]);
     Grid grid;
     double total = 1;
     for (int a = 0; a < d; ++a) {
@@ -42,9 +45,10 @@ Grid read_box(Deck& deck, const Problem& problem) {
         }
         if (std::ranges::count(problem.sde.nonnegative, a) > 0 &&
             (axis.lower.at < 0 || (axis.lower.at == 0 && axis.lower.kind == Boundary::open))) {
-            axis.lower = {Boundary::reflecting, 0};
+            if (axis.lower.kind != Boundary::open || std::isfinite(axis.lower.at)) axis.lower = {Boundary::open, 0};
+            axis.truncates = true;
         }
-        if (!(axis.width() > 0))
+        if (!(axis.width() > 0) || (axis.truncates && axis.upper.at <= 0))
             deck.fail("fokker_planck.upper", fmt::format("must be above the lower side, but for {} it is not",
                                                          problem.data.names[a]));
         grid.axes.push_back(axis);
@@ -58,7 +62,7 @@ Grid read_box(Deck& deck, const Problem& problem) {
         return wall.kind == Boundary::open && std::isfinite(wall.at) ? Wall{Boundary::reflecting, wall.at}
                                                                      : Wall{};
     };
-    for (const GridAxis& axis : grid.axes) edges.axes.push_back({as_wall(axis.lower), as_wall(axis.upper)});
+    for (const GridAxis& axis : grid.axes) edges.axes.push_back({axis.truncates ? Wall{} : as_wall(axis.lower), as_wall(axis.upper)});
     if (const double share = share_outside(edges, problem.data.law); share > 2e-3) {
         deck.fail("fokker_planck", fmt::format("has a box that leaves out {:.3g}% of the data. Widen lower "
                                                "and upper, leave them out, or put walls in [domain]",
@@ -78,6 +82,7 @@ GridSettings read_grid(Deck& deck, FormulaReader formulas, const Problem& proble
     GridSettings grid;
     grid.formulas = formulas.typed();
     grid.box = read_box(deck, problem);
+    grid.cells_given = deck.has("fokker_planck.cells");
     if (deck.has("fokker_planck.steps")) grid.steps = static_cast<int>(deck.count("fokker_planck.steps"));
     if (deck.has("fokker_planck.tolerance")) {
         if (grid.steps) deck.fail("fokker_planck.tolerance", "cannot stand beside fokker_planck.steps");

@@ -11,7 +11,7 @@
 #include "deck/cnp_settings.hpp"
 #include "deck/deck.hpp"
 #include "dynamics/dynamics.hpp"
-#include "grid/grid.hpp"
+#include "grid/problem.hpp"
 #include "learn/assessment.hpp"
 #include "learn/score_matching.hpp"
 #include "learn/wgan.hpp"
@@ -64,17 +64,9 @@ struct Stepping {
     std::vector<Typed> formulas;  // all that its steps evaluate
 };
 
-struct GridSettings {
-    Grid box;  // with infinite sides where they are to be chosen
-    std::optional<int> steps;
-    std::optional<double> tolerance;
+struct GridSettings : GridTask {
     int snapshots = 0;
     Count points = 0;
-    Observables observables;
-    bool steady = false;
-    std::optional<Expr> backward;
-    std::string petsc_options;
-    bool timed = false;           // whether the SDE depends on time
     std::vector<Typed> formulas;  // the SDE's
 };
 

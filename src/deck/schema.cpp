@@ -88,14 +88,14 @@ std::vector<Key> sde_keys() {
 std::vector<Key> grid_keys() {
     return {
         within(fewest_cells, 1e8,
-               {"cells", numbers, "(2048, 256² or 64³)", "Along every axis, or along each."}),
+               {"cells", numbers, "(refined as it goes)", "Along every axis, or along each. They need not be equal in size."}),
         {"lower", bounds, "-inf",
          "The box, in the data's units. An infinite side is a wall of `[domain]`, or is chosen to hold the "
          "mass."},
         {"upper", bounds, "inf", "Likewise."},
         within(1, most_steps,
                {"steps", count, "(chosen as it goes)",
-                "Steps of equal length, with no control of their error."}),
+                "Steps of equal length. Their error is measured, but not controlled."}),
         within(1e-12, 0.1,
                {"tolerance", number, "(200 over the cube of the cells along an axis)",
                 "The relative error of one step."}),

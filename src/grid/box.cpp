@@ -4,174 +4,110 @@
 #include <cmath>
 
 #include "core/errors.hpp"
-#include "core/interrupt.hpp"
-#include "dynamics/integrator.hpp"
-#include "dynamics/step.hpp"
-#include "formula/tape.hpp"
-#include "model/draw.hpp"
+#include "grid/grading.hpp"
 
 namespace driftback {
-namespace {
 
-constexpr Count scouts = 2048;
-constexpr int looks = 40;
-/// The extremes of so many lie about 3.5 standard deviations out. The box goes this much farther, to 5.6.
-constexpr double margin = 0.6;
-
-struct Extent {
-    std::array<double, 2> seen = {INFINITY, -INFINITY};
-    std::array<double, 2> padded = {INFINITY, -INFINITY};
-};
-
-void look(const Points& x, std::vector<Extent>& extents) {
-    for (int a = 0; a < x.dimension; ++a) {
-        std::vector<double> column = x.columns(a, 1);
-        const auto [low, high] = std::ranges::minmax(column);
-        std::ranges::nth_element(column, column.begin() + x.size() / 2);
-        const double median = column[x.size() / 2];
-        Extent& e = extents[a];
-        e.seen = {std::min(e.seen[0], low), std::max(e.seen[1], high)};
-        e.padded = {std::min(e.padded[0], low - margin * (median - low)),
-                    std::max(e.padded[1], high + margin * (high - median))};
-    }
-}
-
-/// Returns whether the particles stayed finite.
-bool scout(const Grid& wanted, const Sde& sde, const Mixture& data, int steps, std::vector<Extent>& extents) {
-    Dynamics dynamics{sde, even_times(0, sde.t_end, steps)};
-    for (const GridAxis& axis : wanted.axes) dynamics.domain.axes.push_back({axis.lower, axis.upper});
-    const IdRange ids{0, scouts};
-    State state;
-    draw(data, {0, Purpose::start_check}, ids,
-         state.try_emplace("x", "x", Scalar::float64, scouts, sde.dimension(), ids).first->second);
-    const Particles particles = Particles::in(state, "x", dynamics);
-    Integrator integrator(dynamics, Scalar::float64);
-    integrator.start(particles, ids);
-    std::vector<Extent> found = extents;
-    look(particles.position->points(ids), found);
-    for (int from = 0; from < steps; from += steps / looks) {
-        check_stop();
-        if (integrator.advance(particles, ids, from, from + steps / looks)) return false;
-        look(particles.position->points(ids), found);
-    }
-    extents = found;
-    return true;
-}
-
-std::vector<Extent> extents_of(const Grid& wanted, Sde sde, const Mixture& data, bool steady) {
-    std::vector<Extent> extents(sde.dimension());
-    const auto run = [&] {
-        for (int steps = 10 * looks; steps < 250'000; steps *= 8) {
-            if (scout(wanted, sde, data, steps, extents)) return true;
+BoxChooser::BoxChooser(const GridProblem& problem) : problem_(problem) {
+    std::vector<Walls> walls;
+    bool any_chosen = false;
+    bool any_edge = false;
+    for (int a = 0; a < problem.dimension(); ++a) {
+        Landmarks& landmarks = landmarks_.emplace_back(problem, a);
+        limits_.push_back({landmarks.limit(0), landmarks.limit(1)});
+        if (limits_.back().lower.at == limits_.back().upper.at)  // the data rest on a fixed point
+            limits_.back() = {problem.task.box.axes[a].lower, problem.task.box.axes[a].upper};
+        Walls& own = walls.emplace_back(limits_.back());
+        for (const int high : {0, 1}) {
+            Wall& wall = high != 0 ? own.upper : own.lower;
+            any_chosen = any_chosen || is_chosen(a, high);
+            any_edge = any_edge || wall.kind == Boundary::open;
+            if (std::isfinite(wall.at) && wall.kind != Boundary::periodic) wall.kind = Boundary::reflecting;
         }
-        return false;
-    };
-    if (!run())
+        // Truncation is the better scheme at zero.
+        if (problem.task.box.axes[a].truncates && own.lower.at == 0) own.lower = {};
+    }
+    if (any_chosen || (any_edge && !problem.task.cells_given)) reaches_ = scout(problem, walls);
+    if (!reaches_ && any_chosen && any_edge) {
         throw RunError(
             "fokker_planck: no box can be chosen, because trial particles do not stay finite. Set "
             "fokker_planck.lower and upper");
-    for (Count k = 0; k < data.modes(); ++k) {  // a light mode may have had no particle
-        for (int a = 0; a < sde.dimension(); ++a)
-            extents[a].padded = {std::min(extents[a].padded[0], data.means[k][a]),
-                                 std::max(extents[a].padded[1], data.means[k][a])};
     }
-    if (!steady) return extents;
-    sde.t_end *= 20;
-    for (Column& column : sde.noise) {
-        // Noise that depends on the state changes more than the temperature.
-        if (is_additive(sde)) column.entries = plus(column.entries, 2, column.entries);
-    }
-    run();
-    return extents;
 }
 
-/// The drift and the variance of a component, where it has a given value and the others their means.
-class AxisProbe {
-public:
-    AxisProbe(const Sde& sde, const Mixture& data, int axis)
-        : tape_(Exprs{ito_drift(sde)[axis], covariance_row(sde, axis)[axis]}),
-          x_(data.mean()),
-          axis_(axis),
-          t_(sde.t_end / 2),
-          varies_(covariance_row(sde, axis)[axis].rank() == Rank::varying) {}
-
-    bool is_natural_wall(double at, int high) {
-        x_[axis_] = at;
-        const std::span<const double> values = tape_(x_, {t_});
-        const double outward = high != 0 ? values[0] : -values[0];
-        return !std::isfinite(values[0] + values[1]) || (varies_ && values[1] == 0 && outward <= 0);
-    }
-
-private:
-    Tape tape_;
-    std::vector<double> x_;
-    int axis_;
-    double t_;
-    bool varies_;
-};
-
-bool is_chosen(const Grid& grid, const Grid& wanted, int a, int high) {
-    return std::isinf(wanted.axes[a].side(high).at) && grid.axes[a].side(high).kind == Boundary::open;
+bool BoxChooser::is_chosen(int axis, int high) const {
+    return std::isinf(problem_.task.box.axes[axis].side(high).at);
 }
 
-}  // namespace
+Grid BoxChooser::first() {
+    std::vector<Interval> sides(problem_.dimension(), {-HUGE_VAL, HUGE_VAL});
+    for (int a = 0; a < problem_.dimension() && reaches_; ++a) {
+        const Interval padded = (*reaches_)[a].padded;
+        const double spare = padded.width() > 0 ? padded.width() / 40 : 1;
+        if (is_chosen(a, 0)) sides[a].low = padded.low - spare;
+        if (is_chosen(a, 1)) sides[a].high = padded.high + spare;
+    }
+    return between(sides);
+}
 
-Grid first_box(Grid wanted, const Sde& sde, const Mixture& data, bool steady) {
-    const bool complete =
-        std::ranges::all_of(wanted.axes, [](const GridAxis& axis) { return std::isfinite(axis.width()); });
-    const std::vector<Extent> extents =
-        complete ? std::vector<Extent>() : extents_of(wanted, sde, data, steady);
-    for (int a = 0; a < wanted.dimension(); ++a) {
-        AxisProbe probe(sde, data, a);
-        for (const int high : {0, 1}) {
-            Wall& wall = wanted.axes[a].side(high);
-            if (std::isinf(wall.at)) {
-                const auto [seen, padded] = extents[a];
-                const double spare = padded[1] > padded[0] ? (padded[1] - padded[0]) / 40 : 1;
-                wall.at = padded[high] + (high != 0 ? spare : -spare);
-                for (const double usual : {0.0, 1.0}) {
-                    if ((usual - seen[high]) * (wall.at - usual) >= 0 && probe.is_natural_wall(usual, high))
-                        wall = {Boundary::reflecting, usual};
-                }
-            } else if (wall.kind == Boundary::open && probe.is_natural_wall(wall.at, high)) {
-                wall.kind = Boundary::reflecting;
-            }
-        }
-        if (!(wanted.axes[a].width() > 0))
+Grid BoxChooser::between(const std::vector<Interval>& sides) {
+    Grid grid;
+    for (int a = 0; a < problem_.dimension(); ++a) {
+        const auto [lower, upper] = limits_[a];
+        GridAxis axis{0, sides[a].low > lower.at ? Wall{Boundary::open, sides[a].low} : lower,
+                      sides[a].high < upper.at ? Wall{Boundary::open, sides[a].high} : upper};
+        axis.truncates = problem_.task.box.axes[a].truncates && axis.lower.at == 0;
+        if (!(axis.width() > 0))
             throw RunError("fokker_planck: the mass lies beyond the side of the box that the deck sets");
+        axis.grading = grading_for(problem_, a, axis, landmarks_[a],
+                                   reaches_ ? std::optional((*reaches_)[a]) : std::nullopt);
+        grid.axes.push_back(axis);
     }
-    return wanted;
+    return grid;
 }
 
-bool widen(Grid& grid, const Grid& wanted, const Edges& edges) {
+std::optional<Grid> BoxChooser::widened(const Grid& grid, const PerSide& cells, double most) {
+    std::vector<Interval> sides = sides_of(grid);
     bool moved = false;
     for (int a = 0; a < grid.dimension(); ++a) {
-        const double width = grid.axes[a].width();
+        const GridAxis& axis = grid.axes[a];
         for (const int high : {0, 1}) {
-            if (!is_chosen(grid, wanted, a, high) || edges[a][high] < 1e-6) continue;
-            grid.axes[a].side(high).at += (high != 0 ? width : -width) * (edges[a][high] < 1e-4 ? 0.2 : 0.5);
+            const double at = axis.side(high).at;
+            if (!is_chosen(a, high) || cells[a][high] == 0 || at == (high != 0 ? limits_[a].upper : limits_[a].lower).at)
+                continue;
+            // The new cells grow with their distance from the middle of the grid.
+            const double distance = at - axis.face(axis.cells / 2);
+            const double growth = cells[a][high] * axis.size(high != 0 ? axis.cells - 1 : 0) / std::abs(distance);
+            (high != 0 ? sides[a].high : sides[a].low) += distance * (std::min(std::exp(growth), most) - 1);
             moved = true;
         }
     }
-    return moved;
+    return moved ? std::optional(between(sides)) : std::nullopt;
 }
 
-bool tighten(Grid& grid, const Grid& wanted, const std::vector<std::vector<double>>& marginals) {
+std::optional<Grid> BoxChooser::tightened(const Grid& grid, const std::vector<std::vector<double>>& marginals) {
+    std::vector<Interval> sides = sides_of(grid);
     bool moved = false;
     for (int a = 0; a < grid.dimension(); ++a) {
-        const double width = grid.axes[a].width();
-        const auto n = static_cast<int>(marginals[a].size());
+        const GridAxis& axis = grid.axes[a];
+        const int n = axis.cells;
         for (const int high : {0, 1}) {
             int empty = 0;
-            for (double mass = 0;
-                 empty < n && (mass += marginals[a][high != 0 ? n - 1 - empty : empty]) < 1e-8;)
+            for (double mass = 0; empty < n && (mass += marginals[a][high != 0 ? n - 1 - empty : empty]) < 1e-10;)
                 ++empty;
-            if (!is_chosen(grid, wanted, a, high) || empty - 2 < n / 8) continue;
-            grid.axes[a].side(high).at += (high != 0 ? -width : width) * (empty - 2) / n;
+            if (!is_chosen(a, high) || axis.side(high).kind != Boundary::open || empty - 2 < n / 8) continue;
+            (high != 0 ? sides[a].high : sides[a].low) = axis.face(high != 0 ? n - (empty - 2) : empty - 2);
             moved = true;
         }
     }
-    return moved;
+    return moved ? std::optional(between(sides)) : std::nullopt;
+}
+
+std::vector<Interval> sides_of(const Grid& grid) {
+    std::vector<Interval> sides;
+    sides.reserve(grid.axes.size());
+    for (const GridAxis& axis : grid.axes) sides.push_back({axis.lower.at, axis.upper.at});
+    return sides;
 }
 
 }  // namespace driftback

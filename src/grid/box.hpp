@@ -1,19 +1,36 @@
 #pragma once
 
 #include "grid/density.hpp"
-#include "model/sde.hpp"
+#include "grid/landmarks.hpp"
+#include "grid/scouts.hpp"
 
 namespace driftback {
 
-/// A box that holds the mass, from the extremes of a few thousand particles. Only the sides of `wanted` that
-/// are infinite are chosen. An edge at which the noise vanishes, so that nothing crosses it, becomes a wall.
-/// With `steady` the particles are hotter and run longer, so that they find every well.
-Grid first_box(Grid wanted, const Sde& sde, const Mixture& data, bool steady);
+/// Chooses the sides that the deck leaves out, and grades the cells between them. It does not communicate, and
+/// every rank comes to the same. Its grids have no cells yet.
+class BoxChooser {
+public:
+    explicit BoxChooser(const GridProblem& problem);
 
-/// Moves out those chosen sides at which there is mass. Returns whether it moved any.
-bool widen(Grid& grid, const Grid& wanted, const Edges& edges);
+    /// One that holds the trial particles.
+    Grid first();
+    Grid between(const std::vector<Interval>& sides);
 
-/// Moves in those chosen sides that are far from all of the mass. Returns whether it moved any.
-bool tighten(Grid& grid, const Grid& wanted, const std::vector<std::vector<double>>& marginals);
+    /// With each chosen side moved out by about so many of the grid's cells, if any can move. Its distance
+    /// from the middle grows at most by the factor `most`.
+    std::optional<Grid> widened(const Grid& grid, const PerSide& cells, double most);
+    /// With those chosen sides moved in that are far from all of the mass, if there are any.
+    std::optional<Grid> tightened(const Grid& grid, const std::vector<std::vector<double>>& marginals);
+
+private:
+    bool is_chosen(int axis, int high) const;
+
+    const GridProblem& problem_;
+    std::vector<Landmarks> landmarks_;
+    std::vector<Walls> limits_;
+    std::optional<std::vector<Reach>> reaches_;
+};
+
+std::vector<Interval> sides_of(const Grid& grid);
 
 }  // namespace driftback

@@ -77,8 +77,8 @@ GridMoments moments_on(const Communicator& comm, const Grid& grid, const CellVal
     return moments;
 }
 
-Edges edges_of(const Grid& grid, const std::vector<std::vector<double>>& marginals) {
-    Edges edges(grid.dimension());
+PerSide edge_masses(const Grid& grid, const std::vector<std::vector<double>>& marginals) {
+    PerSide edges{};
     for (int a = 0; a < grid.dimension(); ++a) {
         for (const int high : {0, 1}) {
             if (grid.axes[a].side(high).kind != Boundary::open) continue;
@@ -89,15 +89,25 @@ Edges edges_of(const Grid& grid, const std::vector<std::vector<double>>& margina
     return edges;
 }
 
+CellValues density_of_x(const Grid& grid, IdRange ids, CellValues p) {
+    grid.for_cells(ids, [&](Count k, const int* index) {
+        for (int a = 0; a < grid.dimension(); ++a) p[k] *= grid.axes[a].h() / grid.axes[a].extent(index[a]);
+    });
+    return p;
+}
+
 Mixture as_mixture(const Grid& grid, const std::vector<double>& all_cells) {
     const int d = grid.dimension();
-    Mixture law{{}, Points(0, d), Points(1, d), Points(0, d)};
-    for (int a = 0; a < d; ++a) law.variances[0][a] = grid.axes[a].h() * grid.axes[a].h() / 12;
+    Mixture law{{}, Points(0, d), Points(0, d), Points(0, d)};
     const double negligible = 1e-13 * std::ranges::max(all_cells);
     grid.for_cells({0, grid.cells()}, [&](Count k, const int* index) {
         if (all_cells[k] <= negligible) return;
+        const bool own_shape = grid.graded() || law.weights.empty();
         law.weights.push_back(all_cells[k]);
-        for (int a = 0; a < d; ++a) law.means.values.push_back(grid.axes[a].centre(index[a]));
+        for (int a = 0; a < d; ++a) {
+            law.means.values.push_back(grid.axes[a].centre(index[a]));
+            if (own_shape) law.variances.values.push_back(std::pow(grid.axes[a].size(index[a]), 2) / 12);
+        }
     });
     const double total = std::accumulate(law.weights.begin(), law.weights.end(), 0.0);
     for (double& weight : law.weights) weight /= total;

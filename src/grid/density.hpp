@@ -32,12 +32,18 @@ struct GridMoments {
 };
 GridMoments moments_on(const Communicator& comm, const Grid& grid, const CellValues& p);
 
-/// For the lower and the upper side of each axis, if it is only the edge of the box: the mass that a fiftieth
-/// of the box would hold at the density there.
-using Edges = std::vector<std::array<double, 2>>;
-Edges edges_of(const Grid& grid, const std::vector<std::vector<double>>& marginals);
+/// A number for the lower and the upper side of each axis.
+using PerSide = std::array<std::array<double, 2>, most_grid_dimensions>;
 
-/// The law with a mode of variance h²/12 at each cell's centre, from the values of all cells. Not collective.
+/// For each side that is only the edge of the box: the mass that a fiftieth of the cells would hold at the
+/// density there.
+PerSide edge_masses(const Grid& grid, const std::vector<std::vector<double>>& marginals);
+
+/// The density of x on these cells: each one's mass over its own volume. Not collective.
+CellValues density_of_x(const Grid& grid, IdRange ids, CellValues p);
+
+/// The law with a mode at each cell's centre, which has the variance of a uniform law on the cell. It takes the
+/// values of all cells, and is not collective.
 Mixture as_mixture(const Grid& grid, const std::vector<double>& all_cells);
 
 }  // namespace driftback

@@ -1,32 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "core/ids.hpp"
-#include "model/domain.hpp"
+#include "grid/axis.hpp"
 
 namespace driftback {
 
 inline constexpr int most_grid_dimensions = 3;
 inline constexpr int fewest_cells = 8;
 
-/// Equal cells between two walls. An `open` one is only the edge of the box: it reflects, but the mass should
-/// not reach it.
-struct GridAxis {
-    int cells = 0;
-    Wall lower;
-    Wall upper;
-
-    double width() const { return upper.at - lower.at; }
-    double h() const { return width() / cells; }
-    double centre(int index) const { return lower.at + (index + 0.5) * h(); }
-    bool periodic() const { return lower.kind == Boundary::periodic; }
-    Wall& side(int high) { return high != 0 ? upper : lower; }
-    const Wall& side(int high) const { return high != 0 ? upper : lower; }
-};
-
 /// A cell's id counts with the last axis fastest. A function on the grid is a vector with a value for each
-/// cell whose id the rank owns.
+/// cell whose id the rank owns. A density is the cell's mass over the mean volume of a cell, so on graded cells
+/// it is the density of the place and not of x.
 struct Grid {
     std::vector<GridAxis> axes;
 
@@ -39,6 +26,9 @@ struct Grid {
         return product;
     }
 
+    bool graded() const { return std::ranges::any_of(axes, &GridAxis::graded); }
+
+    /// The mean.
     double cell_volume() const {
         double volume = 1;
         for (const GridAxis& axis : axes) volume *= axis.h();
@@ -57,10 +47,16 @@ struct Grid {
         }
     }
 
-    /// The same box with half as many cells along each axis.
-    Grid coarser() const {
-        Grid grid = *this;
-        for (GridAxis& axis : grid.axes) axis.cells = (axis.cells + 1) / 2;
+    std::vector<int> shape() const {
+        std::vector<int> counts(axes.size());
+        std::ranges::transform(axes, counts.begin(), &GridAxis::cells);
+        return counts;
+    }
+
+    /// The same box and grading.
+    Grid with_shape(const std::vector<int>& counts) const {
+        Grid grid;
+        for (int a = 0; a < dimension(); ++a) grid.axes.push_back(axes[a].with_cells(counts[a]));
         return grid;
     }
 };

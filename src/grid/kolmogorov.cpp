@@ -66,7 +66,7 @@ struct Kolmogorov::Parts {
         petsc_check(PetscOptionsSetValue(options, "-ts_adapt_wnormtype", "INFINITY"));
         petsc_check(TSGetKSP(stepper, &solver));
         petsc_check(KSPSetType(solver, KSPGMRES));
-        petsc_check(KSPSetTolerances(solver, std::clamp(settings.tolerance.value_or(1e-5) / 10, 1e-8, 1e-3),
+        petsc_check(KSPSetTolerances(solver, std::clamp(settings.tolerance.value_or(1e-5) / 10, 1e-8, settings.most_residual),
                                      0, 1e30, 300));
         petsc_check(TSSetFromOptions(stepper));
     }
@@ -177,11 +177,25 @@ CellValues Kolmogorov::rate(const CellValues& p, double t) {
     return parts.mesh.gather(parts.out);
 }
 
-double Kolmogorov::fastest_rate() const {
-    return comm_.reduced(parts_->generator ? parts_->generator->fastest_rate() : 0, MPI_MAX);
+CellValues Kolmogorov::cell_rates(Rate which) {
+    Parts& parts = *parts_;
+    parts.on_mesh(comm_, [&] {
+        parts.set_time(0);
+        const detail::Generator& generator = *parts.generator;
+        const auto rate = [&](Count place) {
+            if (which == Rate::leaving) return generator.leaving_rate(place);
+            if (which == Rate::absorption) return generator.absorption_rate(place);
+            return (which == Rate::up ? generator.faces(0).up : generator.faces(0).down)[place];
+        };
+        const Entries entries(parts.out);
+        parts.mesh.for_lines([&](Count place, Count own, Count length) {
+            for (Count i = 0; i < length; ++i) entries.data()[own + i] = rate(place + i);
+        });
+    });
+    return parts.mesh.gather(parts.out);
 }
 
-std::optional<CellValues> Kolmogorov::solve(double shift, const CellValues& right_side) {
+std::optional<CellValues> Kolmogorov::solve(double shift, const CellValues& right_side, double tolerance) {
     Parts& parts = *parts_;
     KSPConvergedReason reason{};
     parts.mesh.scatter(right_side, parts.in);
@@ -189,7 +203,7 @@ std::optional<CellValues> Kolmogorov::solve(double shift, const CellValues& righ
         parts.set_time(0);
         petsc_check(KSPSetOperators(parts.solver, parts.system->exact(), parts.system->monotone()));
         parts.system->set_shift(shift, parts.solver, parts.user_chose_preconditioner);
-        petsc_check(KSPSetTolerances(parts.solver, 1e-6, 0, 1e30, 600));
+        petsc_check(KSPSetTolerances(parts.solver, tolerance, 0, 1e30, 600));
         petsc_check(KSPSolve(parts.solver, parts.in, parts.out));
         petsc_check(KSPGetConvergedReason(parts.solver, &reason));
     });

@@ -17,6 +17,8 @@ struct SolverSettings {
     /// Of a step's error, relative to the values; with none, steps are taken as they are given.
     std::optional<double> tolerance;
     std::string petsc_options;
+    /// The most that a step's linear solves may leave, relative to the values.
+    double most_residual = 1e-3;
 };
 
 /// Thrown on all ranks together if the SDE's formulas are not finite at a cell.
@@ -40,10 +42,12 @@ public:
 
     /// A p
     CellValues rate(const CellValues& p, double t);
-    /// The largest rate at which a cell empties, at the time of the last call.
-    double fastest_rate() const;
-    /// (shift − A)⁻¹ right_side at time 0, to a relative error of about 10⁻⁶, if the solver converges.
-    std::optional<CellValues> solve(double shift, const CellValues& right_side);
+    /// At which each cell loses mass at time 0: in all, to absorbing walls, or across its upper face on the first
+    /// axis. `down` is that at which mass comes back across that face.
+    enum class Rate { leaving, absorption, up, down };
+    CellValues cell_rates(Rate which);
+    /// (shift − A)⁻¹ right_side at time 0, to about this relative error, if the solver converges.
+    std::optional<CellValues> solve(double shift, const CellValues& right_side, double tolerance);
 
     /// Those of `petsc_options` that nothing has asked for so far.
     std::string unused_options() const;

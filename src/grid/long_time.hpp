@@ -8,17 +8,17 @@
 
 namespace driftback {
 
-/// The density that `p` tends to, unless the iteration does not settle.
+/// The stationary density, unless none is found or it depends on where the mass starts.
 std::optional<CellValues> steady_state(const Communicator& comm, const Grid& grid, Kolmogorov& equation,
-                                       CellValues p);
+                                       const CellValues& start);
 
-struct SlowestMode {
-    CellValues occupation;  // ∫ p dt over all time, whose mass is the mean exit time
-    std::optional<double> rate;
+struct Escape {
+    std::optional<CellValues> occupation;  // ∫ p dt over all time, whose mass is the mean exit time
+    std::optional<double> rate;            // of the slowest mode
 };
 
-/// With absorbing walls. There is none if escape is too slow to tell from rounding.
-std::optional<SlowestMode> slowest_mode(const Communicator& comm, const Grid& grid, Kolmogorov& equation,
-                                        const CellValues& start);
+/// Through absorbing walls. A rate is the flux into the walls over the mass, so it keeps its digits however
+/// small it is.
+Escape escape_from(const Communicator& comm, const Grid& grid, Kolmogorov& equation, CellValues p);
 
 }  // namespace driftback

@@ -1,8 +1,5 @@
 #include "grid/point_formulas.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "formula/calculus.hpp"
 
 namespace driftback {
@@ -31,24 +28,6 @@ Points centres_of(const Grid& grid, IdRange ids) {
         for (int a = 0; a < grid.dimension(); ++a) centres[k][a] = grid.axes[a].centre(index[a]);
     });
     return centres;
-}
-
-CellValues cell_values(const Expr& formula, const Grid& grid, IdRange ids, double t) {
-    const int d = grid.dimension();
-    const bool jumps = std::ranges::any_of(parts_of({&formula, 1}), [](const Expr& part) {
-        return part.op() == Op::less || part.op() == Op::floor;
-    });
-    // A rank-1 lattice: each axis sees as many different places as there are points.
-    const int count = jumps ? (d == 1 ? 128 : 34) : 1;
-    constexpr std::array<int, most_grid_dimensions> generator = {1, 13, 19};
-    Expr sum;
-    for (int k = 0; k < count; ++k) {
-        Exprs x = variables(d);
-        for (int a = 0; a < d; ++a)
-            x[a] += ((k * generator[a] % count + 0.5) / count - 0.5) * grid.axes[a].h();
-        sum += evaluated_at({&formula, 1}, x, Expr::clock(Clock::time))[0];
-    }
-    return PointFormulas({sum / count}, centres_of(grid, ids)).at_time(t).values;
 }
 
 }  // namespace driftback

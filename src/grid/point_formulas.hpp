@@ -25,7 +25,4 @@ private:
 
 Points centres_of(const Grid& grid, IdRange ids);
 
-/// A formula at the centres of these cells. One with a jump is averaged over each cell instead.
-CellValues cell_values(const Expr& formula, const Grid& grid, IdRange ids, double t);
-
 }  // namespace driftback

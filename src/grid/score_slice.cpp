@@ -32,45 +32,75 @@ double tail_slope(const Grid& grid, int axis, const std::vector<double>& p) {
     return std::max(std::sqrt(-2 * std::log(trusted_share) * information / std::max(mass, 1e-300)), 6.0 / n);
 }
 
-}  // namespace
+/// Gives the last cell at a singular wall the value that continues the two before it.
+void unlump(const Grid& grid, int axis, std::vector<double>& p) {
+    for (const int high : {0, 1}) {
+        if (!grid.axes[axis].singular(high)) continue;
+        for_grid_lines(grid, axis, [&](Count first, Count s) {
+            const Count last = first + high * (grid.axes[axis].cells - 1) * s;
+            const Count inward = high != 0 ? -s : s;
+            const double next = p[last + inward];
+            p[last] = next > 0 ? std::min(p[last], next * next / p[last + 2 * inward]) : 0;
+        });
+    }
+}
 
-Points score_slice(const Grid& grid, const std::vector<double>& all_cells, const Points& balance) {
-    const double least = trusted_share * std::ranges::max(all_cells);
-    std::vector<double> logs(all_cells.size());
-    for (std::size_t i = 0; i < logs.size(); ++i)
-        logs[i] = all_cells[i] > least ? std::log(all_cells[i] / least) : -INFINITY;
-
-    // The envelope of cones that fall away from the trusted cells, each from the level of trust.
+/// log p where it can be trusted, and elsewhere the envelope of cones that fall away from the trusted cells, each
+/// from the level of trust.
+std::vector<double> trusted_logs(const Grid& grid, const std::vector<double>& p, const Points& balance) {
+    const double least = trusted_share * std::ranges::max(p);
+    std::vector<double> logs(p.size());
+    for (std::size_t i = 0; i < logs.size(); ++i) logs[i] = p[i] > least ? std::log(p[i] / least) : -INFINITY;
     std::vector<double> cones(logs.size());
     std::ranges::transform(logs, cones.begin(), [](double value) { return std::min(value, 0.0); });
     for (int a = 0; a < grid.dimension(); ++a) {
-        const int n = grid.axes[a].cells;
-        const int span = grid.axes[a].periodic() ? 2 * n : n;
-        const double h = grid.axes[a].h();
-        const double slope = tail_slope(grid, a, all_cells);
+        const GridAxis& axis = grid.axes[a];
+        const int n = axis.cells;
+        const int span = axis.periodic() ? 2 * n : n;
+        const double slope = tail_slope(grid, a, p);
         for_grid_lines(grid, a, [&](Count first, Count s) {
             const auto cone = [&](int k) -> double& { return cones[first + (k < n ? k : k - n) * s]; };
             const auto fall = [&](int k, int outward) {
-                return slope +
-                       std::clamp(-outward * balance[first + (k < n ? k : k - n) * s][a] * h, 0.0, 30.0);
+                const int cell = k < n ? k : k - n;
+                return slope + std::clamp(-outward * balance[first + cell * s][a] * axis.size(cell), 0.0, 30.0);
             };
             for (int k = 1; k < span; ++k) cone(k) = std::max(cone(k), cone(k - 1) - fall(k, 1));
             for (int k = span - 2; k >= 0; --k) cone(k) = std::max(cone(k), cone(k + 1) - fall(k, -1));
         });
     }
     for (std::size_t i = 0; i < logs.size(); ++i) logs[i] = std::max(logs[i], cones[i]);
+    return logs;
+}
 
+}  // namespace
+
+Points score_slice(const Grid& grid, std::vector<double> all_cells, const Points& balance) {
+    for (int a = 0; a < grid.dimension(); ++a) unlump(grid, a, all_cells);
+    const std::vector<double> logs = trusted_logs(grid, all_cells, balance);
     Points score(grid.cells(), grid.dimension());
     for (int a = 0; a < grid.dimension(); ++a) {
         const GridAxis& axis = grid.axes[a];
         const int n = axis.cells;
-        const double per_h = 1 / axis.h();
+        // From each centre to the next: the distance, and by how much the cells grow in the logarithm.
+        std::vector<double> gaps(n);
+        std::vector<double> growth(n);
+        for (int k = 0; k < n; ++k) {
+            gaps[k] = axis.centre((k + 1) % n) - axis.centre(k) + (k == n - 1 ? axis.width() : 0);
+            growth[k] = std::log(axis.size((k + 1) % n) / axis.size(k));
+        }
         for_grid_lines(grid, a, [&](Count first, Count s) {
+            const auto slope = [&](int k) {
+                return (logs[first + (k < n - 1 ? k + 1 : 0) * s] - logs[first + k * s] - growth[k]) / gaps[k];
+            };
             for (int k = 0; k < n; ++k) {
-                const int before = k > 0 ? k - 1 : (axis.periodic() ? n - 1 : k);
-                const int after = k < n - 1 ? k + 1 : (axis.periodic() ? 0 : k);
-                score[first + k * s][a] = (logs[first + after * s] - logs[first + before * s]) * per_h *
-                                          (before == k || after == k ? 1 : 0.5);
+                const int before = k > 0 ? k - 1 : (axis.periodic() ? n - 1 : 0);
+                const int after = k < n - 1 || axis.periodic() ? k : k - 1;
+                // That of the parabola through three centres. Toward a singular wall, log p is straighter in the
+                // place than in x.
+                score[first + k * s][a] =
+                    axis.singular(0) || axis.singular(1)
+                        ? (slope(before) * gaps[before] + slope(after) * gaps[after]) / (2 * axis.size(k))
+                        : std::lerp(slope(before), slope(after), gaps[before] / (gaps[before] + gaps[after]));
             }
         });
     }

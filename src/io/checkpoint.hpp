@@ -10,7 +10,7 @@
 
 namespace driftback {
 
-inline constexpr Count checkpoint_format = 2;
+inline constexpr Count checkpoint_format = 3;
 
 struct StoredField {
     std::string name;

@@ -15,6 +15,7 @@ struct GridSnapshot {
     struct Axis {
         std::string name;
         std::vector<double> centres;
+        std::vector<double> bounds;  // the lower and the upper of each cell
     };
 
     std::string stage;

@@ -69,7 +69,7 @@ void write_snapshot(const Communicator& comm, const Path& path, const Provenance
 std::string deck_in(const Path& path) {
     try {
         const h5::Id file = h5::open_to_read(path);
-        h5::require_format(file, path, snapshot_format);
+        h5::require_format(file, path, std::max(snapshot_format, grid_snapshot_format));
         return h5::text_attribute(file, "deck").value_or("");
     } catch (const h5::Failure& failure) {
         throw unreadable(path, failure.what());

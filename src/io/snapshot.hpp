@@ -13,6 +13,8 @@
 namespace driftback {
 
 inline constexpr Count snapshot_format = 1;
+/// Format 1 had equal cells and no bounds.
+inline constexpr Count grid_snapshot_format = 2;
 
 struct Snapshot {
     /// One more number for each particle, which is written as `shown` makes it.

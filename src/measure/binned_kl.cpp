@@ -48,11 +48,7 @@ Divergences binned_kl(const Grid& grid, const std::vector<double>& all_cells, co
     grid.for_cells({0, grid.cells()}, [&](Count k, const int* index) { p[bin_of(index)] += shares[k]; });
     for (Count i = 0; i < sample.size(); ++i) {
         int index[most_grid_dimensions] = {};
-        for (int a = 0; a < d; ++a) {
-            const GridAxis& axis = grid.axes[a];
-            index[a] = static_cast<int>(
-                std::clamp((sample[i][a] - axis.lower.at) / axis.h(), 0.0, axis.cells - 0.5));
-        }
+        for (int a = 0; a < d; ++a) index[a] = grid.axes[a].cell_of(sample[i][a]);
         q[bin_of(index)] += 1 / n;
     }
     // Bins that expect few points join the fullest.

@@ -20,6 +20,10 @@ struct GridScoreSweep {
         Real lower;
         Real per_cell;  // 1/h
         Real pull;      // for each cell beyond the box
+        // If the cells are graded: the lower wall, the centres, and the upper wall. A periodic axis has the
+        // image of a centre in place of each wall.
+        const double* knots = nullptr;
+        bool singular[2] = {};
     };
     struct Moment {
         Count earlier;  // where the slice before the time starts
@@ -38,6 +42,21 @@ struct GridScoreSweep {
         sweep<3>(block, moments[index], x, s);
     }
 
+    /// The first centre above x, counted from 0, and how far x is on the way to it. Returns the factor by which
+    /// the score has grown between the last centre and x, toward a singular wall.
+    DRIFTBACK_FUNCTION static Real search(const Axis& axis, double x, int& above, Real& share) {
+        above = 0;
+        for (int count = axis.cells + 1; count > 1;) {
+            const int half = count / 2;
+            above += axis.knots[above + half] <= x ? half : 0;
+            count -= half;
+        }
+        const double part = (x - axis.knots[above]) / (axis.knots[above + 1] - axis.knots[above]);
+        share = static_cast<Real>(part > 0 ? (part < 1 ? part : 1) : 0);
+        const double depth = above == 0 && axis.singular[0] ? part : (above == axis.cells && axis.singular[1] ? 1 - part : 1);
+        return static_cast<Real>(depth > 0 ? 1 / (depth > 1e-20 ? depth : 1e-20) : 1);
+    }
+
     template <int D>
     DRIFTBACK_SWEEP void sweep(Block block, Moment moment, Rows<Real> x, Rows<Real> s) const {
         const float* earlier = values + moment.earlier;
@@ -45,14 +64,16 @@ struct GridScoreSweep {
             int corners[D][2];
             Real shares[D];
             Real beyond[D];
+            Real growth[D];
             for (int a = 0; a < D; ++a) {
                 const Axis& axis = axes[a];
                 const auto size = static_cast<Real>(axis.cells);
                 const Real place = (x[a][lane] - axis.lower) * axis.per_cell;
                 const Real inside = place > 0 ? (place < size ? place : size) : 0;
-                const int above = static_cast<int>(inside + Real{0.5});
+                int above = static_cast<int>(inside + Real{0.5});
                 beyond[a] = axis.periodic ? 0 : place - inside;
                 shares[a] = inside + Real{0.5} - static_cast<Real>(above);
+                growth[a] = axis.knots != nullptr ? search(axis, x[a][lane], above, shares[a]) : 1;
                 corners[a][0] = above > 0 ? above - 1 : (axis.periodic ? axis.cells - 1 : 0);
                 corners[a][1] = above < axis.cells ? above : (axis.periodic ? 0 : axis.cells - 1);
             }
@@ -73,7 +94,7 @@ struct GridScoreSweep {
             }
             for (int a = 0; a < D; ++a) {
                 s[a][lane] =
-                    beyond[a] == 0 ? sum[a] : std::copysign(sum[a], -beyond[a]) - axes[a].pull * beyond[a];
+                    beyond[a] == 0 ? growth[a] * sum[a] : std::copysign(sum[a], -beyond[a]) - axes[a].pull * beyond[a];
             }
         }
     }
@@ -86,11 +107,18 @@ public:
     explicit GridScore(std::shared_ptr<const ScoreTable> table) : table_(std::move(table)) {
         sweep_.dimension = static_cast<int>(table_->axes.size());
         for (int a = 0; a < sweep_.dimension; ++a) {
-            const auto [cells, lower, upper, periodic] = table_->axes[a];
+            const auto& [cells, lower, upper, periodic, centres, singular] = table_->axes[a];
             // That of a Gaussian with a twelfth of the box for its standard deviation.
             const double pull = 144 / (upper - lower) / cells;
             sweep_.axes[a] = {cells, periodic, static_cast<Real>(lower),
                               static_cast<Real>(cells / (upper - lower)), static_cast<Real>(pull)};
+            if (centres.empty()) continue;
+            std::vector<double> knots = {periodic ? centres.back() - (upper - lower) : lower};
+            knots.insert(knots.end(), centres.begin(), centres.end());
+            knots.push_back(periodic ? centres.front() + (upper - lower) : upper);
+            knots_[a] = to_device<double>("score knots", knots);
+            sweep_.axes[a].knots = knots_[a].data();
+            std::ranges::copy(singular, sweep_.axes[a].singular);
         }
         sweep_.slice = std::ssize(table_->values) / std::ssize(table_->times);
         sweep_.values = table_->values.data();
@@ -120,6 +148,7 @@ private:
     std::shared_ptr<const ScoreTable> table_;
     GridScoreSweep<Real> sweep_;
     DeviceArray<float> values_;
+    std::array<DeviceArray<double>, 3> knots_;
     DeviceArray<Moment> moments_;
 };
 

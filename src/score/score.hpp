@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -37,6 +38,8 @@ struct ScoreTable {
         double lower;
         double upper;
         bool periodic;
+        std::vector<double> centres = {};  // none if the cells are equal
+        std::array<bool, 2> singular = {};  // whether the score goes like 1/depth toward each wall
     };
 
     std::vector<Axis> axes;

@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "formula/calculus.hpp"
+#include "grid/cell_values.hpp"
 #include "grid/density.hpp"
 #include "grid/deposit.hpp"
 #include "grid/kolmogorov.hpp"
-#include "grid/point_formulas.hpp"
 #include "grid/score_slice.hpp"
 #include "support/runs.hpp"
 

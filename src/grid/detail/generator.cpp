@@ -3,26 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "grid/detail/fluxes.hpp"
+
 namespace driftback::detail {
 namespace {
-
-/// coth x − 1/x at half of the cell's Péclet number v h / D. It is 0 for pure diffusion and ±1 for pure
-/// drift.
-double upwinding(double v, double diffusion_over_h) {
-    if (v == 0) return 0;
-    if (std::abs(v) > 80 * diffusion_over_h) return std::copysign(1.0, v) - 2 * diffusion_over_h / v;
-    const double x = v / (2 * diffusion_over_h);
-    const double s = x * x;
-    if (s < 0.25)
-        return x * (1.0 / 3 -
-                    s * (1.0 / 45 - s * (2.0 / 945 - s * (1.0 / 4725 - s * (2.0 / 93555 - s * 2.16e-6)))));
-    return 1 + 2 / (std::exp(2 * x) - 1) - 1 / x;
-}
-
-/// The rate at which the fitted flux takes mass from the cell that `v` points away from.
-double fitted_rate(double v, double diffusion_over_h) {
-    return std::max(0.0, v * (1 + upwinding(v, diffusion_over_h)) / 2 + diffusion_over_h);
-}
 
 void subtract_flow(const Faces& faces, Count s, Count place, Count length, const double* patch,
                    double* __restrict out) {
@@ -83,109 +67,170 @@ Exprs Generator::coefficient_formulas(const Sde& sde) {
     return formulas;
 }
 
+int Generator::cell_at(int a, int local) const {
+    const GridAxis& axis = mesh_.grid().axes[a];
+    const int index = mesh_.origin(a) + local;
+    return axis.periodic() ? (index + axis.cells) % axis.cells : std::clamp(index, 0, axis.cells - 1);
+}
+
+template <class Visit>
+void Generator::for_slabs(int a, int first, int last, const Visit& visit) const {
+    const Count s = mesh_.stride(a);
+    for (Count block = 0; block < mesh_.patch_cells(); block += s * mesh_.extent(a)) {
+        for (int local = first; local <= last; ++local) visit(local, block + local * s, block + (local + 1) * s);
+    }
+}
+
+/// Itô's formula, for a coordinate in which the cells are equal and the axis keeps its length.
+void Generator::to_equal_cells(int a, Points& values) const {
+    const GridAxis& axis = mesh_.grid().axes[a];
+    const int d = mesh_.grid().dimension();
+    for_slabs(a, 0, mesh_.extent(a) - 1, [&](int local, Count first, Count end) {
+        const int cell = cell_at(a, local);
+        const double slope = axis.h() / axis.size(cell);
+        const double bend = axis.bend(cell) / axis.h();
+        const bool lumped = (cell == 0 && axis.singular(0)) || (cell == axis.cells - 1 && axis.singular(1));
+        for (Count i = first; i < end; ++i) {
+            values[i][d + a] *= slope * slope;
+            values[i][a] = values[i][a] * slope - values[i][d + a] * bend;
+            for (std::size_t k = 0; k < couplings_.size(); ++k) {
+                if (couplings_[k].first == a || couplings_[k].second == a) values[i][2 * d + k] *= lumped ? 0 : slope;
+            }
+        }
+    });
+}
+
 Points Generator::patch_centres() const {
     const Grid& grid = mesh_.grid();
     Points centres(mesh_.patch_cells(), grid.dimension());
     for (int a = 0; a < grid.dimension(); ++a) {
-        const int n = grid.axes[a].cells;
-        for (Count place = 0; place < centres.size(); ++place) {
-            const int index = mesh_.index_of(place, a);
-            centres[place][a] =
-                grid.axes[a].centre(grid.axes[a].periodic() ? (index + n) % n : std::clamp(index, 0, n - 1));
-        }
+        for_slabs(a, 0, mesh_.extent(a) - 1, [&](int local, Count first, Count end) {
+            const double x = grid.axes[a].centre(cell_at(a, local));
+            for (Count i = first; i < end; ++i) centres[i][a] = x;
+        });
     }
     return centres;
 }
 
 std::optional<std::vector<double>> Generator::set_time(double t) {
     if (time_ && (*time_ == t || !depends_on_time())) return std::nullopt;
-    const Points values = formulas_.at_time(t);
+    Points values = formulas_.at_time(t);
     if (const auto bad = std::ranges::find_if(values.values, [](double v) { return !std::isfinite(v); });
         bad != values.values.end()) {
         return patch_centres().slice({(bad - values.values.begin()) / values.dimension, 1}).values;
     }
     time_ = t;
     const int d = mesh_.grid().dimension();
-    for (int a = 0; a < d; ++a) fit_faces(a, values);
+    for (int a = 0; a < d; ++a) {
+        if (mesh_.grid().axes[a].graded()) to_equal_cells(a, values);
+        fit_faces(a, values);
+    }
     for (std::size_t k = 0; k < couplings_.size(); ++k) {
         for (Count i = 0; i < values.size(); ++i) couplings_[k].diffusion[i] = values[i][2 * d + k];
     }
     fastest_rate_ = 0;
     mesh_.for_lines([&](Count place, Count, Count length) {
-        for (Count i = place; i < place + length; ++i) {
-            double rate = 0;
-            for (int a = 0; a < d; ++a) rate += faces_[a].up[i] + faces_[a].down[i - mesh_.stride(a)];
-            fastest_rate_ = std::max(fastest_rate_, rate);
-        }
+        for (Count i = place; i < place + length; ++i) fastest_rate_ = std::max(fastest_rate_, leaving_rate(i));
     });
     return std::nullopt;
+}
+
+double Generator::leaving_rate(Count place) const {
+    double rate = 0;
+    for (int a = 0; a < std::ssize(faces_); ++a)
+        rate += faces_[a].up[place] + faces_[a].down[place - mesh_.stride(a)];
+    return rate;
+}
+
+double Generator::absorption_rate(Count place) const {
+    double rate = 0;
+    for (int a = 0; a < std::ssize(faces_); ++a) {
+        const GridAxis& axis = mesh_.grid().axes[a];
+        const int index = mesh_.index_of(place, a);
+        if (index == 0 && !axis.periodic()) rate += faces_[a].down[place - mesh_.stride(a)];
+        if (index == axis.cells - 1 && !axis.periodic()) rate += faces_[a].up[place];
+    }
+    return rate;
+}
+
+template <class Visit>
+void Generator::for_faces(int a, int first, int last, const Visit& visit) const {
+    for_slabs(a, std::max(1, first - mesh_.origin(a)), std::min(mesh_.extent(a) - 3, last - mesh_.origin(a)),
+              [&](int local, Count from, Count end) {
+                  for (Count i = from; i < end; ++i) visit(i, local);
+              });
 }
 
 void Generator::fit_faces(int a, const Points& values) {
     const GridAxis& axis = mesh_.grid().axes[a];
     const int d = mesh_.grid().dimension();
     const Count s = mesh_.stride(a);
-    const double per_h = 1 / axis.h();
+    const double h = axis.h();
     auto& [up, down, ahead, behind] = faces_[a];
     std::vector<double>& upwind = work_[0];
     for (auto* array : {&up, &down, &ahead, &behind, &upwind}) array->assign(values.size(), 0);
-    const auto for_faces = [&](int first, int last, const auto& visit) {
-        for (int local = std::max(1, first - mesh_.origin(a));
-             local <= std::min(mesh_.extent(a) - 3, last - mesh_.origin(a)); ++local) {
-            for (Count block = local * s; block < values.size(); block += s * mesh_.extent(a)) {
-                for (Count i = block; i < block + s; ++i) visit(i);
-            }
-        }
-    };
+    std::vector<double> bends(mesh_.extent(a));
+    std::vector<double> log_sizes(mesh_.extent(a));
+    for (int local = 0; local < mesh_.extent(a) && axis.grading.rough; ++local) {
+        bends[local] = axis.bend(cell_at(a, local));
+        log_sizes[local] = std::log(axis.size(cell_at(a, local)));
+    }
     const int beyond = axis.periodic() ? ghosts + 1 : 0;
-    for_faces(-beyond, axis.cells - 2 + beyond, [&](Count i) {
-        // The mean, the first difference and the second difference at the face.
-        const auto local = [&](int k) {
-            const double sum = values[i][k] + values[i + s][k];
-            return std::array{sum / 2, values[i + s][k] - values[i][k],
-                              (values[i - s][k] + values[i + 2 * s][k] - sum) / 2};
+    for_faces(a, -beyond, axis.cells - 2 + beyond, [&](Count i, int local) {
+        const auto around = [&](int k) {
+            return Stencil{values[i - s][k], values[i][k], values[i + s][k], values[i + 2 * s][k]};
         };
-        const auto [f, df, ddf] = local(a);
-        const auto [g, dg, ddg] = local(d + a);
-        const double lean = upwinding(f, g * per_h);
-        // The flux is (f − D′) p − D p′. The other terms cancel the errors of order h² that varying
-        // coefficients make.
-        const double dv = df - ddg * per_h;
-        const double v = f - dg * per_h - ddf / 12 - lean / 2 * dv;
-        const double diffusion =
-            g > 0 ? std::clamp(g - (ddg + dg * dg / g + dv * axis.h()) / 12, g / 2, 2 * g) : 0;
-        const double rate = fitted_rate(v, diffusion * per_h);
-        up[i] = rate * per_h;
-        down[i] = std::max(0.0, rate - v) * per_h;
-        upwind[i] = lean;
-        ahead[i] =
-            lean * lean / 4 - 1.0 / 6 + (std::abs(lean) > 1e-8 ? lean * g * per_h / (2 * f) : 1.0 / 12);
+        Stencil drift = around(a);
+        const Stencil diffusion = around(d + a);
+        const bool by_scale = axis.grading.rough && std::ranges::min(diffusion) > 1e-100;
+        for (int k = 0; k < 4 && by_scale; ++k) drift[k] = drift[k] / diffusion[k] * h + bends[local - 1 + k];
+        const FittedFlux flux = by_scale ? scale_flux(drift, diffusion, log_sizes[local] - log_sizes[local + 1],
+                                                      bends[local] - bends[local + 1], h)
+                                         : smooth_flux(drift, diffusion, h);
+        up[i] = flux.up / h;
+        down[i] = flux.down / h;
+        upwind[i] = flux.lean;
+        ahead[i] = flux.curvature;
     });
-    // `ahead` now holds the weight of the second difference. A fitted flux is centred lean/2 cells below its
-    // face.
-    for_faces(-beyond, axis.cells - 2 + beyond, [&](Count i) {
+    for_faces(a, -beyond, axis.cells - 2 + beyond, [&](Count i, int) {
         const double before = 1 - (upwind[i] - upwind[i - s]) / 2;
         const double after = 1 - (upwind[i + s] - upwind[i]) / 2;
         const double slope = upwind[i] / (2 * std::max(before + after, 1.0));
         behind[i] = slope - ahead[i] * after;
         ahead[i] = slope + ahead[i] * before;
     });
-    for (const int face : {0, axis.cells - 2}) {
-        if (!axis.periodic()) for_faces(face, face, [&](Count i) { ahead[i] = behind[i] = 0; });
-    }
-    // Half a cell from the last centre, the density is zero.
-    if (axis.lower.kind == Boundary::absorbing)
-        for_faces(-1, -1, [&](Count i) {
-            down[i] = fitted_rate(-values[i][a], 2 * values[i][d + a] * per_h) * per_h;
-        });
-    if (axis.upper.kind == Boundary::absorbing) {
-        for_faces(axis.cells - 1, axis.cells - 1,
-                  [&](Count i) { up[i] = fitted_rate(values[i][a], 2 * values[i][d + a] * per_h) * per_h; });
+    for (const int high : {0, 1}) {
+        if (!axis.periodic()) close_wall(a, high, values);
     }
 }
 
+void Generator::close_wall(int a, int high, const Points& values) {
+    const GridAxis& axis = mesh_.grid().axes[a];
+    const int d = mesh_.grid().dimension();
+    const double h = axis.h();
+    Faces& faces = faces_[a];
+    std::vector<double>& outward = high != 0 ? faces.up : faces.down;
+    std::vector<double>& inward = high != 0 ? faces.down : faces.up;
+    const bool absorbs = axis.side(high).kind == Boundary::absorbing;
+    const int inner = high != 0 ? axis.cells - 2 : 0;
+    for_faces(a, inner, inner, [&](Count i, int) {
+        faces.ahead[i] = faces.behind[i] = 0;
+        // The last cell stands for a geometric series of cells in equilibrium, each with outward/inward times
+        // the mass of the one before. If that diverges, nothing comes back.
+        if (axis.singular(high) && !absorbs) inward[i] = std::max(inward[i] - outward[i], 0.0);
+    });
+    if (!absorbs) return;
+    const int outer = high != 0 ? axis.cells - 1 : -1;
+    for_faces(a, outer, outer, [&](Count i, int) {
+        // The density is zero half a cell from the last centre or, at a singular wall, infinitely many away.
+        const double diffusion = axis.singular(high) ? 0 : 2 * values[i][d + a] / h;
+        outward[i] = fitted_rate(high != 0 ? values[i][a] : -values[i][a], diffusion) / h;
+    });
+}
+
 /// ∂/∂x, or its transpose in a transposed generator. That of a flux is a difference of its values on two
-/// faces, of which a wall's is zero. That of a density is one-sided at a wall, unless the wall absorbs.
+/// faces, of which a wall's is zero. That of a density is one-sided at a wall, unless the wall absorbs or
+/// is singular.
 Generator::Difference Generator::difference(int a, bool of_flux) const {
     const GridAxis& axis = mesh_.grid().axes[a];
     const int n = axis.cells;
@@ -199,7 +244,7 @@ Generator::Difference Generator::difference(int a, bool of_flux) const {
         if (axis.periodic()) return on_face(row, cell) - on_face(row - 1, cell);
         if (std::min(row, cell) < 0 || std::max(row, cell) >= n) return 0.0;
         const int depth = std::min(row, n - 1 - row);
-        if (of_flux || depth > 1) return on_face(row, cell) - on_face(row - 1, cell);
+        if (of_flux || depth > 1 || axis.singular(depth == row ? 0 : 1)) return on_face(row, cell) - on_face(row - 1, cell);
         if (std::abs(cell - row) > 1) return 0.0;
         if (depth == 1) return (cell - row) / 2.0;
         const double inward = row == 0 ? 1 : -1;

@@ -22,10 +22,10 @@ struct Faces {
 /// The finite-volume operator A of ∂p/∂t = A p on a rank's patch, or its transpose. Collective over the
 /// mesh's ranks.
 ///
-/// Along each axis the flux starts from Scharfetter and Gummel's, which is monotone and right at equilibrium.
-/// That is the true flux averaged between two centres, with a weight that leans upwind. Its neighbours undo
-/// the averaging, which gives order 4 where diffusion rules and 3 where drift does. Mixed derivatives are
-/// central differences of order 4. Next to a wall the order is 2.
+/// Along each axis the flux starts from a fitted one, which is monotone and right at equilibrium. Its neighbours
+/// undo the averaging in it, which gives order 4 where diffusion rules and 3 where drift does. Mixed derivatives
+/// are central differences of order 4. Next to a wall or a break the order is 2. Graded cells are equal cells in
+/// another coordinate.
 class Generator {
 public:
     Generator(const Mesh& mesh, const Sde& sde, bool transposed);
@@ -39,7 +39,10 @@ public:
 
     const Faces& faces(int axis) const { return faces_[axis]; }
     bool transposed() const { return transposed_; }
-    /// The largest rate at which a cell of this rank empties.
+    /// The rates at which a cell of the patch empties, and at which it does so into absorbing walls.
+    double leaving_rate(Count place) const;
+    double absorption_rate(Count place) const;
+    /// The largest leaving rate on this rank.
     double fastest_rate() const { return fastest_rate_; }
 
 private:
@@ -53,7 +56,17 @@ private:
 
     Exprs coefficient_formulas(const Sde& sde);
     Points patch_centres() const;
+    /// The cell whose coefficients a slab of the patch has.
+    int cell_at(int axis, int local) const;
+    /// Calls `visit(local, first place, end)` for each run of places whose index in the patch is in a range.
+    template <class Visit>
+    void for_slabs(int axis, int first, int last, const Visit& visit) const;
+    /// Calls `visit(place, local)` for the patch's faces above these cells of the grid.
+    template <class Visit>
+    void for_faces(int axis, int first, int last, const Visit& visit) const;
+    void to_equal_cells(int axis, Points& values) const;
     void fit_faces(int axis, const Points& values);
+    void close_wall(int axis, int high, const Points& values);
     Difference difference(int axis, bool of_flux) const;
     void add_difference(const Difference& weights, int axis, const double* in, double* out,
                         bool replace) const;

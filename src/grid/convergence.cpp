@@ -1,0 +1,32 @@
+#include "grid/convergence.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace driftback {
+
+Convergence convergence_of(std::span<const double> values, double negligible) {
+    constexpr double safety = 1.25;
+    constexpr double least_ratio = 1.2;  // an order of about ¼
+    const auto difference = [&](std::size_t back) {
+        return back + 2 <= values.size() ? values[values.size() - 1 - back] - values[values.size() - 2 - back] : 0;
+    };
+    const double last = difference(0);
+    const double before = difference(1);
+    const double earlier = difference(2);
+    if (values.size() < 3) return {std::abs(last) / 2, 3};
+
+    const double ratio = before / last;
+    if (std::abs(ratio) >= least_ratio) {
+        // Terms of two orders may cancel in one difference. So an order above 2 counts only if it is seen twice.
+        if (ratio > 6 && earlier / before > 6)
+            return {safety * std::max(std::abs(last) / 5, std::abs(before) / 100), 8};
+        const double tail = ratio > 0 ? 1 / (std::min(ratio, 4.0) - 1) : 1;
+        return {safety * std::max(std::abs(last) * tail, std::abs(before) / 20), std::min(std::abs(ratio), 4.0)};
+    }
+    // The difference before may have been small by chance.
+    if (std::abs(earlier) > 3 * std::abs(last)) return {2 * std::abs(last), 2};
+    return {3 * std::abs(last), 2, std::abs(last) <= negligible};
+}
+
+}  // namespace driftback

@@ -1,0 +1,154 @@
+#include "grid/grading.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+namespace driftback {
+namespace {
+
+constexpr std::size_t most_own_foci = 8;  // of modes or of breaks
+
+/// The weights are relative to that of the bulk, and say how many cells go to each factor of e in the distance.
+/// A line has cells to spare, so its foci are sharper.
+class Grader {
+public:
+    Grader(const GridProblem& problem, int index, const GridAxis& axis, const std::optional<Reach>& reach)
+        : problem_(problem), index_(index), axis_(axis), reach_(reach), line_(problem.dimension() == 1) {
+        bulk_ = {axis.lower.at, axis.upper.at};
+        spread_ = axis.width() / 11;
+        if (!reach) return;
+        const Interval held{std::max(reach->bulk.low, bulk_.low), std::min(reach->bulk.high, bulk_.high)};
+        if (!(held.width() > 1e-9 * axis.width())) return;
+        bulk_ = held;
+        spread_ = held.width() / 3.3;
+    }
+
+    Grading grading(Landmarks& landmarks) {
+        grading_.breaks = landmarks.breaks({axis_.lower.at, axis_.upper.at});
+        grading_.rough = !grading_.breaks.empty() || landmarks.has_oblique_breaks();
+        if (axis_.periodic()) return grading_;
+        for (const int high : {0, 1}) {
+            if (axis_.side(high).kind != Boundary::open)
+                add_wall(high, landmarks.toward(axis_.side(high).at, high));
+        }
+        add_breaks();
+        if (!problem_.task.steady) add_start();
+        if (reach_ && reach_->last.width() < bulk_.width() / 8) {
+            add(std::midpoint(reach_->last.low, reach_->last.high),
+                std::max(reach_->last.width(), bulk_.width() / 200), 0.5);
+        }
+        add_bulk();
+        return grading_;
+    }
+
+private:
+    void add(double at, double width, double weight) {
+        grading_.foci.push_back({std::clamp(at, axis_.lower.at, axis_.upper.at), width, weight});
+    }
+
+    /// From a point to the nearest of the data's means that is not on it.
+    double distance_to_data(double at) const {
+        double nearest = HUGE_VAL;
+        for (Count k = 0; k < problem_.data.modes(); ++k) {
+            const double distance = std::abs(problem_.data.means[k][index_] - at);
+            if (distance > 0) nearest = std::min(nearest, distance);
+        }
+        return nearest;
+    }
+
+    void add_wall(int high, const WallBehaviour& wall) {
+        const auto [kind, at] = axis_.side(high);
+        const double start = std::max(distance_to_data(at), 1e-6 * spread_);
+        if (wall.singular()) {
+            // Lumping errs by about the lump's depth, so that falls as fast as the other errors. Where the noise
+            // hardly vanishes it falls more slowly, or the smallest cells would be too stiff.
+            const double order = std::clamp(2 / (2 - std::min(wall.power, 1.0)), 1.5, 2.0);
+            grading_.lumps[high] = {(line_ ? 0.1 : 1) * std::min(spread_, start), order};
+            grading_.rough = true;
+            add(at, 0, 0.3);
+        } else if (wall.natural()) {
+            const double nearest =
+                reach_ ? std::abs((high != 0 ? reach_->seen.high : reach_->seen.low) - at) : start / 30;
+            const double rounding = 1e-7 * std::abs(at);
+            if (nearest < spread_) add(at, std::max({nearest / 2, 1e-9 * std::min(spread_, start), rounding}), 0.7);
+        } else if (kind == Boundary::reflecting && wall.layer < spread_ / 8) {
+            add(at, std::max(2 * wall.layer, 1e-6 * spread_), 0.4);
+        }
+    }
+
+    /// Each gets a focus as wide as its layer, or else only those of the thinnest layers do.
+    void add_breaks() {
+        const std::vector<double>& breaks = grading_.breaks;
+        std::vector<Focus> found;
+        for (std::size_t k = 0; k < breaks.size(); ++k) {
+            const double below = k > 0 ? breaks[k - 1] : axis_.lower.at;
+            const double above = k + 1 < breaks.size() ? breaks[k + 1] : axis_.upper.at;
+            found.push_back({breaks[k], std::min({breaks[k] - below, above - breaks[k], spread_ / 4}), 0.2});
+        }
+        std::ranges::stable_sort(found, {}, &Focus::width);
+        if (found.size() > most_own_foci) {
+            const double typical = axis_.width() / static_cast<double>(found.size());
+            std::erase_if(found, [&](const Focus& focus) { return focus.width > std::min(spread_, typical) / 8; });
+            found.resize(std::min(found.size(), 4 * most_own_foci));
+        }
+        for (const auto& [at, width, weight] : found)
+            add(at, width, weight / std::sqrt(static_cast<double>(found.size())));
+    }
+
+    /// A score must resolve every scale on the way from the data, so it gets more cells there.
+    void add_start() {
+        const Mixture& data = problem_.data;
+        const bool scored = problem_.keeps_score;
+        const double least = spread_ * (scored ? (line_ ? 0.003 : 0.03) : (line_ ? 0.05 : 0.25));
+        std::map<double, double> modes;  // the narrowest deviation at each mean
+        for (Count k = 0; k < data.modes() && modes.size() <= most_own_foci; ++k) {
+            const double deviation = std::sqrt(data.mode(k).variance()[index_]);
+            double& known = modes.try_emplace(data.means[k][index_], deviation).first->second;
+            known = std::min(known, deviation);
+        }
+        const double whole = std::sqrt(data.variance()[index_]);
+        const double weight = scored ? 1 : (line_ ? 0.12 : 0.25);
+        if (modes.size() > 1 && whole < spread_ / 8)
+            return add(data.mean()[index_], std::max(2 * whole, scored ? 1e-6 * spread_ : least), weight);
+        if (modes.size() > (line_ ? most_own_foci : 1)) return;
+        for (const auto& [at, deviation] : modes) {
+            if (deviation >= spread_ / 8) continue;
+            double width = scored && deviation > 0 ? 2 * deviation : std::max(2 * deviation, least);
+            for (const int high : {0, 1}) {
+                const Wall& wall = axis_.side(high);
+                const double distance = std::max(std::abs(wall.at - at), deviation);
+                if (wall.kind == Boundary::absorbing && distance > 0) width = std::min(width, distance);
+            }
+            add(at, std::max(width, 1e-7 * spread_), weight / std::sqrt(static_cast<double>(modes.size())));
+        }
+    }
+
+    /// Nearly equal cells over the bulk, which grow geometrically beyond it.
+    void add_bulk() {
+        const double middle = std::midpoint(bulk_.low, bulk_.high);
+        const double below = (middle - axis_.lower.at) / bulk_.width();
+        const double above = (axis_.upper.at - middle) / bulk_.width();
+        if (grading_.foci.empty() && std::max(below, above) < 3) return;
+        add(middle, bulk_.width(), std::max(1.0, 2.6 / (std::asinh(below) + std::asinh(above))));
+    }
+
+    const GridProblem& problem_;
+    int index_;
+    const GridAxis& axis_;
+    const std::optional<Reach>& reach_;
+    bool line_;
+    Interval bulk_;
+    double spread_;  // the bulk's standard deviation, if it were Gaussian
+    Grading grading_;
+};
+
+}  // namespace
+
+Grading grading_for(const GridProblem& problem, int index, const GridAxis& axis, Landmarks& landmarks,
+                    const std::optional<Reach>& reach) {
+    return Grader(problem, index, axis, reach).grading(landmarks);
+}
+
+}  // namespace driftback

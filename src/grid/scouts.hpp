@@ -1,0 +1,20 @@
+#pragma once
+
+#include "formula/interval.hpp"
+#include "grid/problem.hpp"
+
+namespace driftback {
+
+/// Where trial particles go along one axis.
+struct Reach {
+    Interval seen{HUGE_VAL, -HUGE_VAL};
+    Interval padded{HUGE_VAL, -HUGE_VAL};  // farther, for the tails that so few particles miss
+    Interval bulk{HUGE_VAL, -HUGE_VAL};    // holds the middle 90% at every time
+    Interval last{};                       // and this at the end
+};
+
+/// From a few thousand particles between the walls, all of which reflect or wrap. For a steady state they are
+/// also run hotter and for longer, so that they find every well. There is none if they do not stay finite.
+std::optional<std::vector<Reach>> scout(const GridProblem& problem, const std::vector<Walls>& walls);
+
+}  // namespace driftback
