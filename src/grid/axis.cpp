@@ -49,13 +49,11 @@ double interpolated(const std::vector<double>& from, const std::vector<double>& 
     return std::lerp(to[k - 1], to[k], (value - from[k - 1]) / (from[k] - from[k - 1]));
 }
 
-/// Where the geometric cells at a wall end. The distance from the wall must stand well clear of rounding.
+/// Where the geometric cells at a wall end.
 double end_of_chart(const GridAxis& axis, int high) {
-    const auto [depth, order] = axis.grading.lumps[high];
-    const double wall = axis.side(high).at;
-    const double cut =
-        std::max(depth * std::pow(axis.cells, -order), std::min(1e-8 * std::abs(wall), 1e-3 * depth));
-    return wall + (high != 0 ? -cut : cut);
+    const Lump& lump = axis.grading.lumps[high];
+    const double cut = std::max(lump.depth * std::pow(axis.cells, -lump.order), axis.least_lump(high));
+    return axis.side(high).at + (high != 0 ? -cut : cut);
 }
 
 /// A different face for each of `shares`, which rise from 0 to 1. A grid with twice the cells gets the same
@@ -134,6 +132,10 @@ GridAxis GridAxis::trimmed(int count) const {
         *list = std::vector(list->begin() + below, list->end() - above);
     axis.layout = made;
     return axis;
+}
+
+double GridAxis::least_lump(int high) const {
+    return std::min(1e-8 * std::abs(side(high).at), 1e-3 * grading.lumps[high].depth);
 }
 
 double GridAxis::centre(int index) const {

@@ -20,6 +20,7 @@ struct Focus {
 struct Lump {
     double depth = 0;  // 0 at any other wall
     double order = 0;
+    double mass_power = 1;  // the mass within a depth goes like the depth to this power
 };
 
 /// How the cells of an axis are spaced, whatever their number. With nothing here they are equal.
@@ -52,8 +53,12 @@ struct GridAxis {
     bool graded() const { return layout != nullptr; }
     bool periodic() const { return lower.kind == Boundary::periodic; }
     bool singular(int high) const { return grading.lumps[high].depth > 0; }
+    bool lumps(int index) const { return (index == 0 && singular(0)) || (index == cells - 1 && singular(1)); }
     Wall& side(int high) { return high != 0 ? upper : lower; }
     const Wall& side(int high) const { return high != 0 ? upper : lower; }
+
+    /// The depth below which rounding would blur the distance from a singular wall.
+    double least_lump(int high) const;
 
     /// x at the place index + ½.
     double centre(int index) const;

@@ -6,7 +6,7 @@
 namespace driftback {
 
 Convergence convergence_of(std::span<const double> values, double negligible) {
-    constexpr double safety = 1.25;
+    constexpr double safety = 1.5;
     constexpr double least_ratio = 1.2;  // an order of about ¼
     const auto difference = [&](std::size_t back) {
         return back + 2 <= values.size() ? values[values.size() - 1 - back] - values[values.size() - 2 - back] : 0;
@@ -18,11 +18,12 @@ Convergence convergence_of(std::span<const double> values, double negligible) {
 
     const double ratio = before / last;
     if (std::abs(ratio) >= least_ratio) {
-        // Terms of two orders may cancel in one difference. So an order above 2 counts only if it is seen twice.
-        if (ratio > 6 && earlier / before > 6)
-            return {safety * std::max(std::abs(last) / 5, std::abs(before) / 100), 8};
-        const double tail = ratio > 0 ? 1 / (std::min(ratio, 4.0) - 1) : 1;
-        return {safety * std::max(std::abs(last) * tail, std::abs(before) / 20), std::min(std::abs(ratio), 4.0)};
+        // Terms of two orders may cancel in one difference, so the earlier ones set a floor. An order above 2
+        // counts only if it is seen twice.
+        const bool high = ratio > 6 && earlier / before > 6;
+        const double gain = high ? 8 : std::min(std::abs(ratio), 4.0);
+        const double tail = std::abs(last) / (ratio > 0 ? gain - 1 : 1);
+        return {safety * std::max({tail, std::abs(before) / (high ? 40 : 16), std::abs(earlier) / 1000}), gain};
     }
     // The difference before may have been small by chance.
     if (std::abs(earlier) > 3 * std::abs(last)) return {2 * std::abs(last), 2};

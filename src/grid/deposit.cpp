@@ -181,10 +181,9 @@ private:
         for (Count k = 0; k < count; ++k) {
             const double place = first + static_cast<double>(k);
             const auto [index, lost, centre] = lattice.image(place);
-            const bool lumped = (index == 0 && axis.singular(0)) || (index == axis.cells - 1 && axis.singular(1));
             const IdRange slab{(axis.truncates && place < 0 ? 0 : index) * grid_.stride(a), grid_.stride(a)};
             if (!lost && (a > 0 || slab.overlap(ids_).count > 0))
-                sites.push_back({centre - mode.mean[a], lumped ? axis.extent(index) : axis.size(index), slab.first});
+                sites.push_back({centre - mode.mean[a], axis.lumps(index) ? axis.extent(index) : axis.size(index), slab.first});
         }
         return sites;
     }

@@ -47,6 +47,17 @@ void add_tails(const Communicator& comm, const Grid& grid, const CellValues& wei
     }
 }
 
+/// What more cells would not remove from a figure, relative to its spread: the solvers' tolerances, and the depth
+/// of a lump that rounding keeps from shrinking.
+double noise_of(const GridProblem& problem, const GridPass& pass) {
+    double noise = problem.task.steady ? 1e-7 : std::max(1e-8, pass.tolerance() / (problem.dimension() == 1 ? 5 : 30));
+    for (const GridAxis& axis : pass.grid().axes) {
+        for (const int high : {0, 1})
+            noise += axis.singular(high) ? axis.least_lump(high) / axis.grading.lumps[high].depth : 0;
+    }
+    return noise;
+}
+
 class Reader {
 public:
     Reader(const Communicator& comm, const GridProblem& problem, GridPass& pass)
@@ -56,7 +67,7 @@ public:
           grid_(pass.grid()),
           index_{grid_.dimension()},
           mass_(pass.progress().mass),
-          noise_(problem.task.steady ? 1e-7 : std::max(1e-8, pass.tolerance() / 100)),
+          noise_(noise_of(problem, pass)),
           figures_(index_.observable(problem.task.observables.names.size()), Figure::absent("not asked for")) {}
 
     std::vector<Figure> figures(bool tries_smaller_box) {
@@ -90,7 +101,7 @@ private:
             std::ranges::transform(values, mapped.begin(), function);
             return integral_of(comm_, grid_, mapped, pass_.values()) / mass_;
         };
-        const double mean = mean_of([](double v) { return v; });
+        const double mean = pass_.average(values);
         if (!std::isfinite(mean)) return Figure::absent("it is not finite on cells that hold mass");
         const double size = mean_of([](double v) { return std::abs(v); });
         double spread = 2 * mean_of([&](double v) { return std::abs(v - mean); });
@@ -132,7 +143,7 @@ private:
                 CellValues products(x.size());
                 for (Count k = 0; k < x.size(); ++k) products[k] = x[k][a] * x[k][b];
                 Figure figure = average(products);
-                if (b == a) deviations[a] = std::sqrt(figure.value);
+                if (b == a) deviations[a] = std::sqrt(figure.value = std::max(figure.value, 0.0));
                 figure.scale = deviations[a] * deviations[b];
                 figures_[index_.covariance(a, b)] = figures_[index_.covariance(b, a)] = figure;
             }
@@ -190,7 +201,7 @@ private:
     const Grid& grid_;
     FigureIndex index_;
     double mass_;
-    double noise_;  // relative to a figure's spread
+    double noise_;  
     std::vector<Figure> figures_;
 };
 

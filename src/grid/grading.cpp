@@ -20,7 +20,7 @@ public:
         spread_ = axis.width() / 11;
         if (!reach) return;
         const Interval held{std::max(reach->bulk.low, bulk_.low), std::min(reach->bulk.high, bulk_.high)};
-        if (!(held.width() > 1e-9 * axis.width())) return;
+        if (!(held.width() > 1e-9 * std::abs(held.low))) return;
         bulk_ = held;
         spread_ = held.width() / 3.3;
     }
@@ -34,6 +34,7 @@ public:
                 add_wall(high, landmarks.toward(axis_.side(high).at, high));
         }
         add_breaks();
+        add_thin_features(landmarks);
         if (!problem_.task.steady) add_start();
         if (reach_ && reach_->last.width() < bulk_.width() / 8) {
             add(std::midpoint(reach_->last.low, reach_->last.high),
@@ -65,7 +66,8 @@ private:
             // Lumping errs by about the lump's depth, so that falls as fast as the other errors. Where the noise
             // hardly vanishes it falls more slowly, or the smallest cells would be too stiff.
             const double order = std::clamp(2 / (2 - std::min(wall.power, 1.0)), 1.5, 2.0);
-            grading_.lumps[high] = {(line_ ? 0.1 : 1) * std::min(spread_, start), order};
+            grading_.lumps[high] = {(line_ ? 0.1 : 1) * std::min(spread_, start), order,
+ kind == Boundary::absorbing ? 2 : (wall.mass_power < 1e-5 ? 0 : std::min(wall.mass_power, 100.0))};
             grading_.rough = true;
             add(at, 0, 0.3);
         } else if (wall.natural()) {
@@ -95,6 +97,27 @@ private:
         }
         for (const auto& [at, width, weight] : found)
             add(at, width, weight / std::sqrt(static_cast<double>(found.size())));
+    }
+
+    /// Those at a wall have a focus already. If there are many, cells must be fine everywhere.
+    void add_thin_features(const Landmarks& landmarks) {
+        const double margin = spread_ / 4;
+        const Interval range{std::max(axis_.lower.at + (axis_.lower.kind == Boundary::open ? 0 : margin / 4), bulk_.low - 20 * margin),
+                             std::min(axis_.upper.at - (axis_.upper.kind == Boundary::open ? 0 : margin / 4), bulk_.high + 20 * margin)};
+        std::vector<Interval> pieces = {range};
+        for (const double at : grading_.breaks) {
+            const double gap = 1e-9 * spread_;
+            if (at - gap <= pieces.back().low || at + gap >= range.high) continue;
+            pieces.back().high = at - gap;
+            pieces.push_back({at + gap, range.high});
+        }
+        if (!(range.width() > 0)) return;
+        const std::vector<Interval> found = landmarks.thin_features(pieces, spread_ / 8);
+        if (found.size() > most_own_foci) return;
+        for (const Interval feature : found) {
+            add(std::midpoint(feature.low, feature.high), 2 * feature.width(),
+                0.6 / std::sqrt(static_cast<double>(found.size())));
+        }
     }
 
     /// A score must resolve every scale on the way from the data, so it gets more cells there.

@@ -29,7 +29,6 @@ struct Kolmogorov::Parts {
     OwnedOptions options = {};
     OwnedTs stepper = {};
     KSP solver = nullptr;  // the stepper's
-    bool user_chose_preconditioner = false;
     std::vector<double> bad_site = {};
 
     void create_stepper() {
@@ -37,11 +36,11 @@ struct Kolmogorov::Parts {
         petsc_check(PetscOptionsInsertString(
             options,
             "-pc_hypre_boomeramg_coarsen_type HMIS -pc_hypre_boomeramg_interp_type ext+i "
-            "-pc_hypre_boomeramg_P_max 4 -pc_hypre_boomeramg_no_CF"));
+            "-pc_hypre_boomeramg_P_max 4 -pc_hypre_boomeramg_no_CF -pc_use_amat false"));
         petsc_check(PetscOptionsInsertString(options, settings.petsc_options.c_str()));
         PetscBool given = PETSC_FALSE;
         petsc_check(PetscOptionsHasName(options, nullptr, "-pc_type", &given));
-        user_chose_preconditioner = given == PETSC_TRUE;
+        system.emplace(mesh, *generator, given == PETSC_TRUE);
 
         petsc_check(TSCreate(mesh.comm().handle(), stepper.out()));
         petsc_check(PetscObjectSetOptions(as_object<TS>(stepper), options));
@@ -65,7 +64,7 @@ struct Kolmogorov::Parts {
         petsc_check(TSAdaptSetStepLimits(control, 1e-200, 1e200));
         petsc_check(PetscOptionsSetValue(options, "-ts_adapt_wnormtype", "INFINITY"));
         petsc_check(TSGetKSP(stepper, &solver));
-        petsc_check(KSPSetType(solver, KSPGMRES));
+        petsc_check(KSPSetType(solver, system->is_direct() ? KSPPREONLY : KSPGMRES));
         petsc_check(KSPSetTolerances(solver, std::clamp(settings.tolerance.value_or(1e-5) / 10, 1e-8, settings.most_residual),
                                      0, 1e30, 300));
         petsc_check(TSSetFromOptions(stepper));
@@ -73,7 +72,11 @@ struct Kolmogorov::Parts {
 
     /// Whether the coefficients are finite on all of the mesh's ranks.
     void set_time(double t) {
-        const double time = settings.backward ? std::max(0.0, t_end - t) : t;
+        double time = settings.backward ? std::max(0.0, t_end - t) : t;
+        for (const double pole : settings.poles) {
+            const double gap = 1e-12 * t_end;
+            if (std::abs(time - pole) < gap) time = pole < gap ? pole + gap : pole - gap;
+        }
         const auto bad = generator->set_time(time);
         if (!mesh.comm().any(bad.has_value())) return;
         if (bad) {
@@ -102,14 +105,11 @@ struct Kolmogorov::Parts {
         Parts& self = *static_cast<Parts*>(context);
         return guarded([&] {
             self.set_time(t);
-            self.system->set_shift(shift, self.solver, self.user_chose_preconditioner);
+            self.system->set_shift(shift, self.solver, false);
         });
     }
 
-    Taken step(double t, double dt) {
-        // Where the values are under a tenth of their peak, the error is measured against that.
-        double peak = 0;
-        petsc_check(VecNorm(in, NORM_INFINITY, &peak));
+    Taken step(double t, double dt, double peak) {
         const double tolerance = settings.tolerance.value_or(1);
         petsc_check(
             TSSetTolerances(stepper, tolerance * std::max(peak / 10, 1e-290), nullptr, tolerance, nullptr));
@@ -150,7 +150,6 @@ Kolmogorov::Kolmogorov(const Communicator& comm, const Grid& grid, const Sde& sd
     : comm_(comm), parts_(new Parts{settings, sde.t_end, {comm, grid}}) {
     parts_->on_mesh(comm, [&] {
         parts_->generator.emplace(parts_->mesh, sde, settings.backward);
-        parts_->system.emplace(parts_->mesh, *parts_->generator);
         parts_->create_stepper();
     });
 }
@@ -158,9 +157,20 @@ Kolmogorov::Kolmogorov(const Communicator& comm, const Grid& grid, const Sde& sd
 Kolmogorov::~Kolmogorov() = default;
 
 Kolmogorov::Taken Kolmogorov::step(CellValues& p, double t, double dt) {
+    // Where the values are under a tenth of their peak, the error is measured against that. The mass of a lump
+    // counts as spread over its axis.
+    const Grid& grid = parts_->mesh.grid();
+    double peak = 0;
+    grid.for_cells(comm_.owned(grid.cells()), [&](Count k, const int* index) {
+        double size = std::abs(p[k]);
+        for (int a = 0; a < grid.dimension() && size > peak && !parts_->settings.backward; ++a)
+            size /= grid.axes[a].lumps(index[a]) ? grid.axes[a].cells : 1;
+        peak = std::max(peak, size);
+    });
+    peak = comm_.reduced(peak, MPI_MAX);
     std::vector<Taken> taken(1);
     parts_->mesh.scatter(p, parts_->in);
-    parts_->on_mesh(comm_, [&] { taken[0] = parts_->step(t, dt); });
+    parts_->on_mesh(comm_, [&] { taken[0] = parts_->step(t, dt, peak); });
     p = parts_->mesh.gather(parts_->in);
     comm_.broadcast(taken);
     return taken[0];
@@ -195,19 +205,21 @@ CellValues Kolmogorov::cell_rates(Rate which) {
     return parts.mesh.gather(parts.out);
 }
 
-std::optional<CellValues> Kolmogorov::solve(double shift, const CellValues& right_side, double tolerance) {
+std::optional<CellValues> Kolmogorov::solve(double shift, const CellValues& right_side, double tolerance, double floor) {
     Parts& parts = *parts_;
     KSPConvergedReason reason{};
+    double residual = 0;
     parts.mesh.scatter(right_side, parts.in);
     parts.on_mesh(comm_, [&] {
         parts.set_time(0);
         petsc_check(KSPSetOperators(parts.solver, parts.system->exact(), parts.system->monotone()));
-        parts.system->set_shift(shift, parts.solver, parts.user_chose_preconditioner);
+        parts.system->set_shift(shift, parts.solver, true);
         petsc_check(KSPSetTolerances(parts.solver, tolerance, 0, 1e30, 600));
         petsc_check(KSPSolve(parts.solver, parts.in, parts.out));
         petsc_check(KSPGetConvergedReason(parts.solver, &reason));
+        petsc_check(KSPGetResidualNorm(parts.solver, &residual));
     });
-    if (comm_.any(reason < 0)) return std::nullopt;
+    if (comm_.any(reason < 0 && !(residual < floor && reason != KSP_DIVERGED_PC_FAILED))) return std::nullopt;
     return parts.mesh.gather(parts.out);
 }
 

@@ -19,6 +19,8 @@ struct SolverSettings {
     std::string petsc_options;
     /// The most that a step's linear solves may leave, relative to the values.
     double most_residual = 1e-3;
+    /// Times at which a coefficient has no bound. It is read just beside them.
+    std::vector<double> poles = {};
 };
 
 /// Thrown on all ranks together if the SDE's formulas are not finite at a cell.
@@ -46,8 +48,9 @@ public:
     /// axis. `down` is that at which mass comes back across that face.
     enum class Rate { leaving, absorption, up, down };
     CellValues cell_rates(Rate which);
-    /// (shift − A)⁻¹ right_side at time 0, to about this relative error, if the solver converges.
-    std::optional<CellValues> solve(double shift, const CellValues& right_side, double tolerance);
+    /// (shift − A)⁻¹ right_side at time 0, to about this relative error, if the solver converges. One that
+    /// stalls in rounding counts as converged if its error is under `floor` in the 2-norm.
+    std::optional<CellValues> solve(double shift, const CellValues& right_side, double tolerance, double floor);
 
     /// Those of `petsc_options` that nothing has asked for so far.
     std::string unused_options() const;

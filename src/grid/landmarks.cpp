@@ -59,7 +59,8 @@ Landmarks::Landmarks(const GridProblem& problem, int axis)
 WallBehaviour Landmarks::toward(double at, int high) {
     const double inward = high != 0 ? -1 : 1;
     const double reach = std::max({std::abs(means_.low - at), std::abs(means_.high - at), deviation_});
-    const double depth = std::max(1e-10 * (reach > 0 ? reach : 1), 1e-11 * std::abs(at));
+    const double depth = at == 0 ? 1e-10 * (reach > 0 ? reach : 1)
+                                 : std::clamp(1e-10 * reach, 1e-11 * std::abs(at), 1e-6 * std::abs(at));
     WallBehaviour wall{.power = HUGE_VAL};
     bool defined = false;
     bool defined_beyond = false;
@@ -83,8 +84,10 @@ WallBehaviour Landmarks::toward(double at, int high) {
         wall.pushes_out = wall.pushes_out || (!fades && drift < 0);
         lipschitz = lipschitz && (!fades || std::abs(drift) <= 0.02 * std::abs(far_drift));
         if (!(variance > 0 && far_variance > 0)) continue;
-        wall.power = std::min(wall.power, std::log(far_variance / variance) / std::log(100));
-        const double pull = 2 * drift * depth / variance;
+        const double power = std::log(far_variance / variance) / std::log(100);
+        const double pull = 2 * drift * (inward * (at + inward * depth - at)) / variance;
+        if (std::isinf(wall.power)) wall.mass_power = pull + 1 - power;
+        wall.power = std::min(wall.power, power);
         wall.singular_drift =
             wall.singular_drift || (std::abs(drift) > 5 * std::abs(far_drift) && std::abs(pull) > 1e-3);
         repels = repels && pull > 0.999;
@@ -112,9 +115,7 @@ std::vector<double> Landmarks::roots(double from, double to) const {
             std::ranges::copy(flips_between(less(arg, 0), axis_, from, to, 4), std::back_inserter(found));
         }
     }
-    for (const double usual : {0.0, 1.0, -1.0}) {
-        if ((usual - from) * (to - usual) >= 0) found.push_back(usual);
-    }
+    if (from * to <= 0) found.push_back(0);
     std::ranges::sort(found, {}, [&](double x) { return std::abs(x - from); });
     found.erase(std::unique(found.begin(), found.end()), found.end());
     return found;
@@ -168,6 +169,35 @@ std::vector<double> Landmarks::breaks(Interval range) {
     std::erase_if(found, [&](double at) { return close(at, range.low) || close(at, range.high); });
     std::ranges::sort(found);
     found.erase(std::unique(found.begin(), found.end(), close), found.end());
+    return found;
+}
+
+std::vector<Interval> Landmarks::thin_features(const std::vector<Interval>& pieces, double width) const {
+    const Expr along = Expr::clock(Clock::time);
+    Exprs x(probes_[0], probes_[0] + problem_.dimension());
+    x[axis_] = along;
+    const Exprs own = evaluated_at(own_, x, problem_.sde.t_end / 2);
+    std::vector<Interval> leaves;
+    // The slope of the potential over the temperature, and the noise, each with the integral that matters.
+    for (const auto& [function, least] : {std::pair{2 * own[0] / own[1], 1e-3}, {log(own[1]), 0.01 * width}}) {
+        if (own[1].is(0) || derivative(derivative(function, along), along).is(0)) continue;
+        const double bend = function.op() == Op::log ? 0.3 : 0;
+        Profile(function, pieces, 8192).bisect([&, floor = least](const Profile::Cell& cell) {
+            const bool splits = cell.missed > floor && cell.peak > (bend > 0 ? bend : 0.3 * cell.mass / cell.range.width());
+            if (splits && cell.range.width() < width) leaves.push_back(cell.range);
+            return splits && cell.range.width() >= width / 1e4;
+        });
+    }
+    // Only the smallest cells that still bend are kept, one for each feature.
+    std::ranges::sort(leaves, {}, &Interval::width);
+    std::vector<Interval> found;
+    for (const Interval leaf : leaves) {
+        const auto near = std::ranges::find_if(found, [&](Interval other) {
+            const double slack = 4 * std::max(leaf.width(), other.width());
+            return leaf.low < other.high + slack && other.low < leaf.high + slack;
+        });
+        if (near == found.end() && found.size() < most_breaks) found.push_back(leaf);
+    }
     return found;
 }
 

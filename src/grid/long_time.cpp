@@ -27,13 +27,18 @@ double least_shift(const Communicator& comm, const Grid& grid, const CellValues&
     return std::max(1e-12 * integral_of(comm, grid, leaving, p) / mass_of(comm, grid, p), 1e-200);
 }
 
+/// An error with this 2-norm changes a density by under 10⁻⁸ in L¹.
+double rounding_floor(const Grid& grid) {
+    return 1e-8 / (grid.cell_volume() * std::sqrt(static_cast<double>(grid.cells())));
+}
+
 /// Each round is a very long implicit step. Solving for the change keeps its error relative to that.
 std::optional<CellValues> relaxed(const Communicator& comm, const Grid& grid, Kolmogorov& equation, CellValues p) {
     const CellValues leaving = equation.cell_rates(Kolmogorov::Rate::leaving);
     for (int round = 0; round < 40; ++round) {
         comm.together(check_stop);
         const std::optional<CellValues> change =
-            equation.solve(least_shift(comm, grid, leaving, p), equation.rate(p, 0), 1e-5);
+            equation.solve(least_shift(comm, grid, leaving, p), equation.rate(p, 0), 1e-5, rounding_floor(grid));
         if (!change) return std::nullopt;
         const CellValues before = p;
         add_multiple(p, 1, *change);
@@ -69,8 +74,12 @@ std::optional<CellValues> steady_state(const Communicator& comm, const Grid& gri
     if (grid.dimension() == 1 && !grid.axes[0].periodic()) return balanced(comm, grid, equation);
     std::optional<CellValues> found = relaxed(comm, grid, equation, start);
     if (!found) return std::nullopt;
-    const double flat = 1 / (grid.cell_volume() * static_cast<double>(grid.cells()));
-    const std::optional<CellValues> from_flat = relaxed(comm, grid, equation, CellValues(start.size(), flat));
+    // The second start is flat, but for cells that empty so fast that their fluxes would drown the rest.
+    CellValues flat = equation.cell_rates(Kolmogorov::Rate::leaving);
+    const double typical = 100 * integral_of(comm, grid, flat, *found);
+    for (double& value : flat) value = value > typical ? std::pow(typical / value, 2) : 1;
+    normalise(comm, grid, flat);
+    const std::optional<CellValues> from_flat = relaxed(comm, grid, equation, flat);
     if (!from_flat || distance_between(comm, grid, *found, *from_flat) > 1e-4) return std::nullopt;
     return found;
 }
@@ -92,7 +101,7 @@ Escape escape_from(const Communicator& comm, const Grid& grid, Kolmogorov& equat
             right_side = equation.rate(p, 0);
             add_multiple(right_side, rate, p);
         }
-        std::optional<CellValues> next = equation.solve(shift, right_side, round == 0 ? 1e-9 : 1e-4);
+        std::optional<CellValues> next = equation.solve(shift, right_side, round == 0 ? 1e-9 : 1e-4, round == 0 ? 0 : rounding_floor(grid));
         if (!next) break;
         if (round > 0) add_multiple(*next, 1, p);
         const double time = normalise(comm, grid, *next) / (round > 0 ? shift + rate : 1);

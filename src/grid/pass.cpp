@@ -7,7 +7,6 @@
 #include "grid/cell_values.hpp"
 #include "grid/deposit.hpp"
 #include "grid/long_time.hpp"
-#include "model/time_structure.hpp"
 
 namespace driftback {
 
@@ -33,11 +32,11 @@ GridPass::GridPass(const Communicator& comm, const GridProblem& problem, const G
       fixed_steps_(problem.task.steps),
       tolerance_(problem.task.tolerance.value_or(fixed_steps_ ? 1e-5 : default_tolerance(grid.shape())) /
                  (shorter_steps ? 16 : 1)),
-      turns_(TimeStructure::of(coefficients_of(problem.sde), problem.sde.t_end, problem.data).stops()),
+      turns_(problem.time_structure.stops()),
       equation_(comm, grid, problem.sde,
                 {backward, fixed_steps_ ? std::nullopt : std::optional(tolerance_), problem.task.petsc_options,
                  // The coarse levels of a refinement judge the box by tails that a looser solve would drown.
-                 problem.task.cells_given ? 1e-3 : 2e-6}),
+                 problem.task.cells_given ? 1e-3 : 2e-6, problem.time_structure.poles}),
       observed_(problem.task.observables.names.size()) {
     if (fixed_steps_ && shorter_steps) *fixed_steps_ *= 2;
     if (!backward) return;
@@ -146,18 +145,22 @@ double GridPass::step(double stop, std::optional<double> most_change) {
     return change;
 }
 
+double GridPass::average(const CellValues& values) const {
+    return integral_of(comm_, grid_, values, state_) / mass_of(comm_, grid_, state_);
+}
+
 std::vector<double> GridPass::record() {
-    const auto [mean, covariance] = moments_on(comm_, grid_, values());
+    const auto [mean, covariance] = moments_on(comm_, grid_, state_);
     const Units& units = problem_.units;
     std::vector<double> row = {now_.t, now_.mass};
     for (int a = 0; a < grid_.dimension(); ++a) row.push_back(units.shift[a] + units.scale[a] * mean[a]);
     for (int a = 0; a < grid_.dimension(); ++a)
-        row.push_back(units.scale[a] * units.scale[a] * covariance[a][a]);
+        row.push_back(units.scale[a] * units.scale[a] * std::max(covariance[a][a], 0.0));
     for (std::size_t k = 0; k < observed_.size(); ++k) {
         const Expr& formula = problem_.task.observables.formulas[k];
         if (observed_[k].empty() || contains({&formula, 1}, Expr::clock(Clock::time)))
             observed_[k] = cell_values(formula, grid_, comm_.owned(grid_.cells()), now_.t);
-        row.push_back(integral_of(comm_, grid_, observed_[k], values()) / now_.mass);
+        row.push_back(average(observed_[k]));
     }
     return row;
 }

@@ -58,6 +58,8 @@ public:
     /// change the density by about that much in L¹. Returns the change.
     double step(double stop, std::optional<double> most_change);
 
+    /// Over the survivors. It takes the state, whose ripples cancel in it.
+    double average(const CellValues& values) const;
     /// The time, the mass, then the means, the variances and the observables, in the user's units.
     std::vector<double> record();
 

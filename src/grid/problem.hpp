@@ -5,6 +5,7 @@
 
 #include "dynamics/dynamics.hpp"
 #include "grid/grid.hpp"
+#include "model/time_structure.hpp"
 #include "model/units.hpp"
 
 namespace driftback {
@@ -30,6 +31,7 @@ struct GridProblem {
     const Mixture& data;
     const Units& units;
     bool keeps_score;
+    TimeStructure time_structure = TimeStructure::of(coefficients_of(sde), sde.t_end, data);
 
     int dimension() const { return sde.dimension(); }
     bool absorbs() const {

@@ -156,9 +156,11 @@ std::optional<Grid> Refinement::add_level(const GridProblem& problem, std::optio
         const PerSide cells = demands_of(solution, allowed, vain);
         // Most tails fall ever faster, so the first steps are short.
         box = chooser->widened(grid, cells, std::min(std::pow(1.5, boxes), 30.0));
-        vain_boxes = box && vain ? vain_boxes + 1 : 0;
+        // An exit time that is infinite may grow with the box until it cannot be found at all.
+        const bool lost = vain_boxes > 0 && !box && problem.absorbs() && !solution.figures[FigureIndex::exit_time].exists();
+        vain_boxes = (box && vain) || lost ? vain_boxes + 1 : 0;
         if (vain_boxes == 1) sufficient_box = sides_of(grid);
-        if (box && (boxes >= most_boxes || vain_boxes > most_vain_boxes)) {
+        if (lost || (box && (boxes >= most_boxes || vain_boxes > most_vain_boxes))) {
             box_settled = true;
             box = vain_boxes > 1 ? std::optional(chooser->between(sufficient_box)) : std::nullopt;
         } else if (!box && task.steady && boxes <= 3) {

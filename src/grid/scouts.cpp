@@ -9,7 +9,6 @@
 #include "formula/calculus.hpp"
 #include "formula/tape.hpp"
 #include "model/draw.hpp"
-#include "model/time_structure.hpp"
 
 namespace driftback {
 namespace {
@@ -83,22 +82,23 @@ bool follow(const Dynamics& dynamics, const Mixture& data, std::vector<Reach>& r
 }
 
 /// With ever shorter steps, and in the end implicit ones.
-bool follow_somehow(Sde sde, const Mixture& data, const std::vector<Walls>& walls, std::vector<Reach>& reaches) {
-    const TimeStructure structure = TimeStructure::of(coefficients_of(sde), sde.t_end, data);
+bool follow_somehow(const GridProblem& problem, const Sde& sde, const std::vector<Walls>& walls, std::vector<Reach>& reaches) {
+    const TimeStructure& structure = problem.time_structure;
     for (const auto& [method, steps] : {std::pair{Method::euler, 200},
                                         {Method::euler, 1600},
                                         {Method::euler, 12'800},
                                         {Method::implicit, 3200},
                                         {Method::euler, 204'800}}) {
         if (method == Method::implicit && sde.stratonovich) continue;
-        const StepTimes times = structure.fitted(even_times(0, sde.t_end, steps), 0);
+        const std::vector<double> even = even_times(0, sde.t_end, steps);
+        const StepTimes times = structure.empty() ? StepTimes{even, {}} : structure.fitted(even, 0);
         Dynamics dynamics{sde, times.times};
         dynamics.method = method;
         dynamics.domain.axes = walls;
         dynamics.breaks = !structure.breaks.empty();
         dynamics.poles = structure.poles;
         dynamics.pole_gap = times.pole_gap;
-        if (follow(dynamics, data, reaches)) return true;
+        if (follow(dynamics, problem.data, reaches)) return true;
     }
     return false;
 }
@@ -109,7 +109,7 @@ std::optional<std::vector<Reach>> scout(const GridProblem& problem, const std::v
     Sde sde = problem.sde;
     const Mixture& data = problem.data;
     std::vector<Reach> reaches(sde.dimension());
-    if (!follow_somehow(sde, data, walls, reaches)) return std::nullopt;
+    if (!follow_somehow(problem, sde, walls, reaches)) return std::nullopt;
     for (Count k = 0; k < data.modes(); ++k) {  // a light mode may have had no particle
         for (int a = 0; a < sde.dimension(); ++a) cover(reaches[a].padded, data.means[k][a], data.means[k][a]);
     }
@@ -119,7 +119,7 @@ std::optional<std::vector<Reach>> scout(const GridProblem& problem, const std::v
         // Noise that depends on the state changes more than the temperature.
         if (is_additive(sde)) column.entries = plus(column.entries, 2, column.entries);
     }
-    follow_somehow(sde, data, walls, reaches);
+    follow_somehow(problem, sde, walls, reaches);
     return reaches;
 }
 

@@ -59,7 +59,7 @@ inline FittedFlux smooth_flux(const Stencil& drift, const Stencil& diffusion, do
     const double dv = df - ddg / h;
     double v = f - dg / h - ddf / 12 - lean / 2 * dv;
     // Where the drift grows many times from cell to cell, they could turn it round and make a false well.
-    if (drift[1] * drift[2] > 0 && std::abs(ddf) > 3 * std::min(std::abs(drift[1]), std::abs(drift[2]))) v += ddf / 12;
+    if (drift[1] * drift[2] > 0 && std::abs(ddf) > 3 * std::max(std::min(std::abs(drift[1]), std::abs(drift[2])), g / h)) v += ddf / 12;
     const double fitted = g > 0 ? std::clamp(g - (ddg + dg * dg / g + dv * h) / 12, g / 2, 2 * g) : 0;
     const double against = fitted_rate(-std::abs(v), fitted / h);
     return {against + std::max(v, 0.0), against + std::max(-v, 0.0), lean,

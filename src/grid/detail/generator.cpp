@@ -89,7 +89,7 @@ void Generator::to_equal_cells(int a, Points& values) const {
         const int cell = cell_at(a, local);
         const double slope = axis.h() / axis.size(cell);
         const double bend = axis.bend(cell) / axis.h();
-        const bool lumped = (cell == 0 && axis.singular(0)) || (cell == axis.cells - 1 && axis.singular(1));
+        const bool lumped = axis.lumps(cell);
         for (Count i = first; i < end; ++i) {
             values[i][d + a] *= slope * slope;
             values[i][a] = values[i][a] * slope - values[i][d + a] * bend;

@@ -24,7 +24,9 @@ Split split_of(const Grid& grid, int ranks) {
         for (int a = 0; a < grid.dimension(); ++a) surface += 1.0 * split[a] / grid.axes[a].cells;
         return std::pair(split[0] * split[1] * split[2], -surface);
     };
-    const Count usable = std::clamp<Count>(grid.cells() / fewest_cells_per_rank, 1, ranks);
+    // A line is solved by elimination, which more ranks would not speed up.
+    const Count usable =
+        grid.dimension() == 1 ? 1 : std::clamp<Count>(grid.cells() / fewest_cells_per_rank, 1, ranks);
     Split best = {1, 1, 1};
     for (int i = most(0, usable); i > 0; --i) {
         for (int j = most(1, usable / i); j > 0; --j) {

@@ -13,8 +13,12 @@ struct Multigrid::Level {
     std::array<Count, 3> stride{};
     std::array<int, 3> merged{};  // 1 along the axes whose pairs make the next level's cells
     std::array<std::vector<float>, 3> up, down;
-    std::vector<float> volume, diagonal, inverse;
+    std::vector<float> volume, inverse;
+    std::vector<double> diagonal;  // in single precision the shift would be lost beside the rates of small cells
     std::vector<double> x, b, line;
+    // Only for smoothing by lines: the inverse pivots of the tridiagonal systems along each axis, and work space.
+    std::array<std::vector<double>, 3> pivots;
+    std::vector<double> change;
     double fastest_rate = 0;
     bool transposed = false;
     OwnedDm array;  // only if there are ghosts to fill
@@ -28,8 +32,8 @@ struct Multigrid::Level {
             stride[a] = std::exchange(cells, cells * (size[a] + 2));
         }
         for (int a = 3 - d; a < 3; ++a) up[a] = down[a] = std::vector<float>(cells);
-        volume = diagonal = inverse = up[2];
-        x = b = std::vector<double>(cells);
+        volume = inverse = up[2];
+        diagonal = x = b = std::vector<double>(cells);
         line.resize(size[2]);
         if (mesh.comm().size() == 1 && std::ranges::none_of(mesh.grid().axes, &GridAxis::periodic)) return;
         array = mesh.make_array(shares, 1);
@@ -52,6 +56,10 @@ struct Multigrid::Level {
         petsc_check(DMLocalToLocalEnd(array, wrapper, INSERT_VALUES, wrapper));
     }
 
+    /// The weights of a cell's neighbours, at the place of the lower of the two.
+    const float* from_below(int a) const { return (transposed ? down : up)[a].data(); }
+    const float* from_above(int a) const { return (transposed ? up : down)[a].data(); }
+
     /// Leaves the residual of the line from `first` in `line`.
     void residual(Count first) {
         double* __restrict r = line.data();
@@ -60,14 +68,80 @@ struct Multigrid::Level {
         for (int k = 0; k < n; ++k) r[k] = b[first + k] - diagonal[first + k] * own[k];
         for (int a = 3 - d; a < 3; ++a) {
             const Count s = stride[a];
-            const float* below = (transposed ? down : up)[a].data() + first - s;
-            const float* above = (transposed ? up : down)[a].data() + first;
+            const float* below = from_below(a) + first - s;
+            const float* above = from_above(a) + first;
             for (int k = 0; k < n; ++k) r[k] += below[k] * own[k - s] + above[k] * own[k + s];
         }
     }
 
+    /// The ghosts' pivots stay zero, which cuts each line at the end of the rank's cells.
+    void factor_lines() {
+        change.resize(x.size());
+        for (int a = 3 - d; a < 3; ++a) {
+            std::vector<double>& pivot = pivots[a];
+            pivot.resize(x.size());
+            for_lines(false, [&](int i, int j) {
+                for (Count cell = place(i, j); cell < place(i, j, size[2]); ++cell) {
+                    const Count below = cell - stride[a];
+                    pivot[cell] = 1 / (diagonal[cell] - pivot[below] * up[a][below] * down[a][below]);
+                }
+            });
+        }
+    }
+
+    /// Gauss–Seidel with whole lines along the last axis.
+    void solve_last_lines(bool backward) {
+        for_lines(backward, [&](int i, int j) {
+            const Count first = place(i, j);
+            residual(first);
+            const double* pivot = pivots[2].data() + first;
+            const float* below = from_below(2) + first - 1;
+            const float* above = from_above(2) + first;
+            double carried = 0;
+            for (int k = 0; k < size[2]; ++k) line[k] = carried = line[k] * pivot[k] + below[k] * pivot[k] * carried;
+            carried = 0;
+            for (int k = size[2] - 1; k >= 0; --k) x[first + k] += carried = line[k] + above[k] * pivot[k] * carried;
+        });
+    }
+
+    /// The lines along another axis that have one colour of a chequerboard. They are solved side by side.
+    void solve_lines(int a, int colour) {
+        const Count s = stride[a];
+        const int n = size[2];
+        for_lines(false, [&](int i, int j) {
+            const Count first = place(i, j);
+            residual(first);
+            const double* pivot = pivots[a].data() + first;
+            const float* below = from_below(a) + first - s;
+            const double* earlier = change.data() + first - s;
+            double* __restrict own = change.data() + first;
+            for (int k = 0; k < n; ++k) own[k] = (line[k] + below[k] * earlier[k]) * pivot[k];
+        });
+        for_lines(true, [&](int i, int j) {
+            const Count first = place(i, j);
+            const double* pivot = pivots[a].data() + first;
+            const float* above = from_above(a) + first;
+            const double* later = change.data() + first + s;
+            double* __restrict own = change.data() + first;
+            double* __restrict values = x.data() + first;
+            const int parity = (colour + (a == 0 ? j : i)) % 2;
+            for (int k = 0; k < n; ++k) {
+                own[k] += above[k] * pivot[k] * later[k];
+                values[k] += k % 2 == parity ? own[k] : 0;
+            }
+        });
+    }
+
+    void smooth_by_lines(bool backward) {
+        if (!backward) solve_last_lines(false);
+        for (int a = 3 - d; a < 2; ++a) {
+            for (const int colour : {0, 1}) solve_lines(a, colour);
+        }
+        if (backward) solve_last_lines(true);
+    }
+
     /// Gauss–Seidel from line to line, and damped Jacobi within a line, which vectorises.
-    void smooth(bool backward) {
+    void smooth_by_points(bool backward) {
         for_lines(backward, [&](int i, int j) {
             const Count first = place(i, j);
             residual(first);
@@ -96,7 +170,8 @@ Multigrid::Multigrid(const Mesh& mesh, const Generator& generator) : mesh_(mesh)
 
 Multigrid::~Multigrid() = default;
 
-void Multigrid::build() {
+void Multigrid::build(bool by_lines) {
+    by_lines_ = by_lines;
     levels_.clear();
     Level& top = levels_.emplace_back(mesh_, mesh_.shares(), generator_.transposed());
     const int skipped = 3 - top.d;
@@ -126,7 +201,7 @@ bool Multigrid::add_level() {
     if (std::ranges::max(strength) == 0) return false;
     Shares shares = fine.shares;
     for (int a = skipped; a < 3; ++a) {
-        fine.merged[a] = strength[a] > std::ranges::max(strength) / 2.5 ? 1 : 0;
+        fine.merged[a] = strength[a] > (by_lines_ ? 0 : std::ranges::max(strength) / 2.5) ? 1 : 0;
         for (PetscInt& share : shares[a - skipped]) share = (share + fine.merged[a]) >> fine.merged[a];
     }
 
@@ -166,17 +241,18 @@ void Multigrid::set_shift(double shift) {
     for (Level& level : std::span(levels_).first(used_)) {
         level.for_lines(false, [&](int i, int j) {
             for (Count cell = level.place(i, j); cell < level.place(i, j, level.size[2]); ++cell) {
-                level.diagonal[cell] = static_cast<float>(shift * level.volume[cell] + level.outflow(cell));
-                level.inverse[cell] = static_cast<float>(damping) / level.diagonal[cell];
+                level.diagonal[cell] = shift * level.volume[cell] + level.outflow(cell);
+                level.inverse[cell] = static_cast<float>(damping) / static_cast<float>(level.diagonal[cell]);
             }
         });
+        if (by_lines_) level.factor_lines();
     }
 }
 
 void Multigrid::cycle(std::size_t depth) {
     Level& level = levels_[depth];
     std::ranges::fill(level.x, 0);
-    level.smooth(false);
+    by_lines_ ? level.smooth_by_lines(false) : level.smooth_by_points(false);
     level.exchange();
     if (depth + 1 < used_) {
         Level& next = levels_[depth + 1];
@@ -202,9 +278,10 @@ void Multigrid::cycle(std::size_t depth) {
         });
         level.exchange();
     }
-    level.smooth(true);
+    if (by_lines_) return level.smooth_by_lines(true);
+    level.smooth_by_points(true);
     level.exchange();
-    level.smooth(false);
+    level.smooth_by_points(false);
 }
 
 void Multigrid::apply(Vec in, Vec out) {

@@ -15,8 +15,9 @@ public:
     Multigrid(const Mesh& mesh, const Generator& generator);
     ~Multigrid();
 
-    /// Takes the generator's fluxes as they are now.
-    void build();
+    /// Takes the generator's fluxes as they are now. Smoothing `by_lines` costs three times as much, but copes with
+    /// any anisotropy, as graded cells have, and all axes are then merged.
+    void build(bool by_lines);
     void set_shift(double shift);
     void apply(Vec in, Vec out);
 
@@ -30,6 +31,7 @@ private:
     std::vector<Level> levels_;
     std::size_t used_ = 0;  // below these the shift alone makes smoothing converge
     double shift_ = -1;
+    bool by_lines_ = false;
 };
 
 }  // namespace driftback::detail

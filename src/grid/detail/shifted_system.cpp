@@ -2,16 +2,17 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace driftback::detail {
-namespace {
 
-constexpr PCType own_multigrid = PCSHELL;
-
-}  // namespace
-
-ShiftedSystem::ShiftedSystem(const Mesh& mesh, Generator& generator)
-    : mesh_(mesh), generator_(generator), multigrid_(mesh, generator) {
+ShiftedSystem::ShiftedSystem(const Mesh& mesh, Generator& generator, bool keeps_type)
+    : mesh_(mesh),
+      generator_(generator),
+      keeps_type_(keeps_type),
+      line_(mesh, generator),
+      multigrid_(mesh, generator),
+      failed_cycles_(mesh.grid().graded() ? 1 : 0) {
     const PetscInt n = mesh.own_cells();
     const MPI_Comm comm = mesh.comm().handle();
     PetscErrorCode (*const multiply)(Mat, Vec, Vec) = [](Mat matrix, Vec in, Vec out) {
@@ -29,22 +30,28 @@ ShiftedSystem::ShiftedSystem(const Mesh& mesh, Generator& generator)
     petsc_check(MatAssemblyEnd(monotone_, MAT_FINAL_ASSEMBLY));
 }
 
-void ShiftedSystem::set_shift(double shift, KSP solver, bool keep_type) {
-    shift_ = shift;
+void ShiftedSystem::set_shift(double shift, KSP solver, bool nearly_singular) {
+    const double before = std::exchange(shift_, shift);
+    if (is_direct()) {
+        if (!method_) use_method(solver, Method::line);
+        if (shift != before || generator_.depends_on_time()) line_.factor(shift);
+        return;
+    }
     const double rate = mesh_.comm().reduced(generator_.fastest_rate(), MPI_MAX);
     PetscInt iterations = 0;
     petsc_check(KSPGetIterationNumber(solver, &iterations));
-    multigrid_failed_ = multigrid_failed_ || iterations > 24;
-    const PCType type = keep_type ? nullptr : preconditioner_for(rate / shift);
-    const bool changed = type != type_;
-    if (changed) use_preconditioner(solver, type);
+    if (method_ == Method::points_cycle && iterations > 20) failed_cycles_ = 1;
+    if (method_ == Method::lines_cycle && iterations > 60) failed_cycles_ = 2;
+    const Method method = method_for(rate / shift, nearly_singular);
+    const bool changed = method != method_;
+    if (changed) use_method(solver, method);
 
     const auto near = [](double now, double then, double factor) {
         return now <= factor * then && then <= factor * now;
     };
     const bool same_rates = !changed && near(rate, made_for_rate_, 1.3);
-    if (type == own_multigrid) {
-        if (!same_rates) multigrid_.build();
+    if (method == Method::points_cycle || method == Method::lines_cycle) {
+        if (!same_rates) multigrid_.build(method == Method::lines_cycle);
         multigrid_.set_shift(shift);
     } else if (!same_rates || !near(shift, made_for_shift_, 2)) {
         made_for_shift_ = shift;
@@ -91,39 +98,45 @@ void ShiftedSystem::assemble() {
     petsc_check(MatAssemblyEnd(monotone_, MAT_FINAL_ASSEMBLY));
 }
 
-/// `stiffness` is about the condition number. Our own cycle is the cheapest, but struggles with strong drift
-/// and with anisotropy that turns from place to place.
-PCType ShiftedSystem::preconditioner_for(double stiffness) const {
-    static constexpr std::array<PCType, 5> others = {PCLU, PCREDUNDANT, PCBJACOBI, PCHYPRE, PCGAMG};
+/// `stiffness` is about the condition number. A cycle that smooths by points is the cheapest, but struggles with
+/// strong drift and with anisotropy that turns from place to place.
+ShiftedSystem::Method ShiftedSystem::method_for(double stiffness, bool nearly_singular) const {
     const int d = mesh_.grid().dimension();
-    const bool nearly_singular = stiffness > 1e6;
-    if (d == 1 || (nearly_singular && mesh_.grid().cells() <= (d == 2 ? 300'000 : 30'000)))
-        return others[mesh_.comm().size() == 1 ? 0 : 1];
-    if (!nearly_singular && !multigrid_failed_) return own_multigrid;
-    if (stiffness < 300) return others[2];  // an incomplete factorisation on each rank
-#ifdef PETSC_HAVE_HYPRE
-    return others[3];
-#else
-    return others[4];
-#endif
+    if (keeps_type_) return Method::users;
+    if (d == 1) return Method::lu;
+    if (!nearly_singular && failed_cycles_ < 2) return failed_cycles_ == 0 ? Method::points_cycle : Method::lines_cycle;
+    if (stiffness > 1e6 && mesh_.grid().cells() <= (d == 2 ? 300'000 : 30'000)) return Method::lu;
+    return stiffness < 300 ? Method::ilu : Method::algebraic;
 }
 
-void ShiftedSystem::use_preconditioner(KSP solver, PCType type) {
-    PetscErrorCode (*const cycle)(PC, Vec, Vec) = [](PC shell, Vec in, Vec out) {
+void ShiftedSystem::use_method(KSP solver, Method method) {
+    PetscErrorCode (*const own)(PC, Vec, Vec) = [](PC shell, Vec in, Vec out) {
         return guarded([&] {
-            Multigrid* multigrid = nullptr;
-            petsc_check(PCShellGetContext(shell, static_cast<void*>(&multigrid)));
-            multigrid->apply(in, out);
+            ShiftedSystem* self = nullptr;
+            petsc_check(PCShellGetContext(shell, static_cast<void*>(&self)));
+            self->is_direct() ? self->line_.apply(in, out) : self->multigrid_.apply(in, out);
         });
     };
+    method_ = method;
+    if (method == Method::users) return;
+#ifdef PETSC_HAVE_HYPRE
+    constexpr PCType algebraic = PCHYPRE;
+#else
+    constexpr PCType algebraic = PCGAMG;
+#endif
     PC preconditioner = nullptr;
     petsc_check(KSPGetPC(solver, &preconditioner));
-    petsc_check(PCSetType(preconditioner, type));
-    if (type == own_multigrid) petsc_check(PCShellSetContext(preconditioner, &multigrid_));
-    petsc_check(PCShellSetApply(preconditioner, cycle));
+    if (method == Method::lu) {
+        petsc_check(PCSetType(preconditioner, mesh_.comm().size() == 1 ? PCLU : PCREDUNDANT));
+    } else if (method == Method::ilu || method == Method::algebraic) {
+        petsc_check(PCSetType(preconditioner, method == Method::ilu ? PCBJACOBI : algebraic));
+    } else {
+        petsc_check(PCSetType(preconditioner, PCSHELL));
+        petsc_check(PCShellSetContext(preconditioner, this));
+        petsc_check(PCShellSetApply(preconditioner, own));
+    }
     petsc_check(PCFactorSetZeroPivot(preconditioner, 0));
     petsc_check(PCSetFromOptions(preconditioner));
-    type_ = type;
 }
 
 }  // namespace driftback::detail
