@@ -57,8 +57,10 @@ void require_same_problem(const Deck& deck, const std::string& earlier, const Pa
 void keep_settled_defaults(Deck& deck, const Path& earlier) {
     if (!std::filesystem::exists(earlier)) return;
     const Deck before = Deck::load(earlier);
-    if (deck.has("forward") && before.has("forward.method") && before.text("forward.method") == "euler")
-        deck.settle("forward.method", before.value("forward.method"));
+    for (const auto& [key, former] : {std::pair{"forward.method", "euler"}, {"reverse.spacing", "trailing"}}) {
+        const auto* text = before.has(key) ? before.value(key).as<std::string>() : nullptr;
+        if (deck.has(section_of(key)) && text != nullptr && *text == former) deck.settle(key, before.value(key));
+    }
     if (deck.has("fokker_planck") && before.has("fokker_planck.cells"))
         deck.settle("fokker_planck.cells", before.value("fokker_planck.cells"));
 }

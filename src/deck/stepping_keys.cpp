@@ -97,7 +97,7 @@ Section reverse_section() {
          only({"ddim", "dpmpp"}, positive({"clip", number, "",
                                            "Keeps each component of x̂₀ within ± this, in the SDE's units."})),
          only({"sde"}, method_key(R"("euler")")), only({"ode"}, method_key(R"("heun")")),
-         spacing_key("(trailing; quadratic if a network must undo a quick blurring)"),
+         spacing_key("(trailing; quadratic if a network's or a grid's score must undo a quick blurring)"),
          within(0, infinity, {"t_min", number, "(0)", "Where the run ends."}),
          among({"prior", "exact", "forward", "encoded"},
                {"start", choice, "(prior if there is one, else exact if p at T is known, else forward)",

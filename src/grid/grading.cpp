@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 namespace driftback {
 namespace {
@@ -133,8 +134,18 @@ private:
         }
         const double whole = std::sqrt(data.variance()[index_]);
         const double weight = scored ? 1 : (line_ ? 0.12 : 0.25);
-        if (modes.size() > 1 && whole < spread_ / 8)
-            return add(data.mean()[index_], std::max(2 * whole, scored ? 1e-6 * spread_ : least), weight);
+        if (modes.size() > 1 && whole < spread_ / (scored ? 2 : 8)) {
+            const double middle = data.mean()[index_];
+            const double width = std::max(2 * whole, scored ? 1e-6 * spread_ : least);
+            add(middle, width, weight);
+            if (!scored) return;
+            // The difference of two foci falls off fast, so it gives the data about half of all the cells.
+            if (std::ranges::min(modes | std::views::values) < whole / 3) {
+                const double band = 3 * std::asinh(spread_ / whole) + 3;
+                add(middle, width, band);
+                add(middle, 1.5 * width, -band);
+            }
+        }
         if (modes.size() > (line_ ? most_own_foci : 1)) return;
         for (const auto& [at, deviation] : modes) {
             if (deviation >= spread_ / 8) continue;

@@ -178,16 +178,17 @@ std::vector<Interval> Landmarks::thin_features(const std::vector<Interval>& piec
     x[axis_] = along;
     const Exprs own = evaluated_at(own_, x, problem_.sde.t_end / 2);
     std::vector<Interval> leaves;
-    // The slope of the potential over the temperature, and the noise, each with the integral that matters.
-    for (const auto& [function, least] : {std::pair{2 * own[0] / own[1], 1e-3}, {log(own[1]), 0.01 * width}}) {
-        if (own[1].is(0) || derivative(derivative(function, along), along).is(0)) continue;
-        const double bend = function.op() == Op::log ? 0.3 : 0;
-        Profile(function, pieces, 8192).bisect([&, floor = least](const Profile::Cell& cell) {
-            const bool splits = cell.missed > floor && cell.peak > (bend > 0 ? bend : 0.3 * cell.mass / cell.range.width());
+    const auto scan = [&](const Expr& function, bool relative) {
+        if (own[1].is(0) || derivative(derivative(function, along), along).is(0)) return;
+        Profile(function, pieces, 8192).bisect([&](const Profile::Cell& cell) {
+            const double level = cell.mass / cell.range.width();
+            const bool splits = cell.missed > 1e-3 * (relative ? level * width : 1) && cell.peak > 0.3 * level;
             if (splits && cell.range.width() < width) leaves.push_back(cell.range);
             return splits && cell.range.width() >= width / 1e4;
         });
-    }
+    };
+    scan(2 * own[0] / own[1], false);  // the slope of the potential over the temperature
+    scan(1 / own[1], true);            // the time that a path spends in each length
     // Only the smallest cells that still bend are kept, one for each feature.
     std::ranges::sort(leaves, {}, &Interval::width);
     std::vector<Interval> found;

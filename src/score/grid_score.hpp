@@ -42,15 +42,21 @@ struct GridScoreSweep {
         sweep<3>(block, moments[index], x, s);
     }
 
-    /// The first centre above x, counted from 0, and how far x is on the way to it. Returns the factor by which
-    /// the score has grown between the last centre and x, toward a singular wall.
-    DRIFTBACK_FUNCTION static Real search(const Axis& axis, double x, int& above, Real& share) {
-        above = 0;
-        for (int count = axis.cells + 1; count > 1;) {
+    static constexpr int together = 16;
+
+    /// For some lanes, the first centre above x, counted from 0. Their bisections go in step, without a branch.
+    DRIFTBACK_FUNCTION static void search(const Axis& axis, const Real* x, int lanes, int* above) {
+        for (int lane = 0; lane < lanes; ++lane) above[lane] = 0;
+        for (int count = axis.cells + 1; count > 1; count -= count / 2) {
             const int half = count / 2;
-            above += axis.knots[above + half] <= x ? half : 0;
-            count -= half;
+            for (int lane = 0; lane < lanes; ++lane)
+                above[lane] += half & -static_cast<int>(axis.knots[above[lane] + half] <= x[lane]);
         }
+    }
+
+    /// Sets how far x is on the way to the centre above it. Returns the factor by which the score has grown
+    /// between the last centre and x, toward a singular wall.
+    DRIFTBACK_FUNCTION static Real locate(const Axis& axis, double x, int above, Real& share) {
         const double part = (x - axis.knots[above]) / (axis.knots[above + 1] - axis.knots[above]);
         share = static_cast<Real>(part > 0 ? (part < 1 ? part : 1) : 0);
         const double depth = above == 0 && axis.singular[0] ? part : (above == axis.cells && axis.singular[1] ? 1 - part : 1);
@@ -60,7 +66,12 @@ struct GridScoreSweep {
     template <int D>
     DRIFTBACK_SWEEP void sweep(Block block, Moment moment, Rows<Real> x, Rows<Real> s) const {
         const float* earlier = values + moment.earlier;
+        int found[D][together] = {};
         for (int lane = 0; lane < block.lanes; ++lane) {
+            for (int a = 0; a < D && lane % together == 0; ++a) {
+                const int left = block.lanes - lane;
+                if (axes[a].knots != nullptr) search(axes[a], &x[a][lane], left < together ? left : together, found[a]);
+            }
             int corners[D][2];
             Real shares[D];
             Real beyond[D];
@@ -73,7 +84,11 @@ struct GridScoreSweep {
                 int above = static_cast<int>(inside + Real{0.5});
                 beyond[a] = axis.periodic ? 0 : place - inside;
                 shares[a] = inside + Real{0.5} - static_cast<Real>(above);
-                growth[a] = axis.knots != nullptr ? search(axis, x[a][lane], above, shares[a]) : 1;
+                growth[a] = 1;
+                if (axis.knots != nullptr) {
+                    above = found[a][lane % together];
+                    growth[a] = locate(axis, x[a][lane], above, shares[a]);
+                }
                 corners[a][0] = above > 0 ? above - 1 : (axis.periodic ? axis.cells - 1 : 0);
                 corners[a][1] = above < axis.cells ? above : (axis.periodic ? 0 : axis.cells - 1);
             }

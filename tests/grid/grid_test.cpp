@@ -5,9 +5,11 @@
 
 #include "formula/calculus.hpp"
 #include "grid/cell_values.hpp"
+#include "grid/convergence.hpp"
 #include "grid/density.hpp"
 #include "grid/deposit.hpp"
 #include "grid/kolmogorov.hpp"
+#include "grid/long_time.hpp"
 #include "grid/score_slice.hpp"
 #include "support/runs.hpp"
 
@@ -76,6 +78,72 @@ TEST(Kolmogorov, TheFluxHasOrderFourWithVaryingCoefficients) {
                                 cell_values(exact, grid, {0, cells}, 0));
     };
     EXPECT_NEAR(std::log2(error(64) / error(128)), 4, 0.1);
+}
+
+GridAxis graded_axis(int cells, Boundary upper) {
+    GridAxis axis = axis_of(0, Boundary::reflecting, upper);
+    axis.grading = {.foci = {{0.3, 0.01, 0.5}, {0, 2, 1}}, .breaks = {-0.45, 0.3}, .rough = true};
+    return axis.with_cells(cells);
+}
+
+TEST(GridAxis, PutsFacesOnBreaksAndKeepsThemWhenTheCellsDouble) {
+    const GridAxis axis = graded_axis(64, Boundary::open);
+    const GridAxis finer = axis.with_cells(128);
+    for (const double at : axis.grading.breaks) EXPECT_EQ(axis.face(axis.cell_of(at)), at);
+    for (int i = 0; i < axis.cells; ++i) {
+        EXPECT_NEAR(finer.face(2 * i + 1), axis.centre(i), 1e-9);
+        EXPECT_NEAR(axis.place_of(axis.at(i + 0.25)), i + 0.25, 1e-7);
+        EXPECT_NEAR(axis.size(i) / axis.extent(i), 1, 0.01);
+    }
+    EXPECT_LT(axis.extent(axis.cell_of(0.3)), axis.extent(0) / 20);
+}
+
+TEST(Kolmogorov, ALineIsSolvedOutrightInBothDirections) {
+    const Communicator self = Communicator::self();
+    const Sde sde = typed_sde({"3*sin(4*x)"}, {"where(x < 0.3, 1, 0.2)"});
+    for (const Boundary upper : {Boundary::reflecting, Boundary::absorbing}) {
+        const Grid grid{{graded_axis(50, upper)}};
+        for (const bool backward : {false, true}) {
+            Kolmogorov equation(self, grid, sde, {backward, {}, ""});
+            const CellValues right_side = random_cells(self, grid, 3);
+            const CellValues x = equation.solve(7, right_side, 1, 0).value_or(right_side);
+            const CellValues rate = equation.rate(x, 0);
+            for (int i = 0; i < 50; ++i) EXPECT_NEAR(7 * x[i] - rate[i], right_side[i], 1e-9);
+        }
+    }
+}
+
+TEST(Kolmogorov, TheDensityTimesTheVarianceIsContinuousAcrossAJump) {
+    const Communicator self = Communicator::self();
+    const Grid grid{{graded_axis(256, Boundary::reflecting)}};
+    Kolmogorov equation(self, grid, typed_sde({"0"}, {"where(x < 0.3, 1, 3)"}), {});
+    const CellValues start(256, 0.5);
+    const CellValues p = steady_state(self, grid, equation, start).value_or(start);
+    EXPECT_NEAR(integral_of(self, grid, cell_values(formula("x < 0.3"), grid, {0, 256}, 0), p),
+                1.3 / (1.3 + 0.7 / 9), 2e-3);
+}
+
+TEST(CellValues, IntegrateAJumpWhereverItLiesInACell) {
+    const Communicator self = Communicator::self();
+    const Grid grid{{axis_of(32, Boundary::open, Boundary::open)}};
+    const CellValues p = cell_values(formula("exp(-18*x^2)"), grid, {0, 32}, 0);
+    for (const double cut : {0.0, 0.01, 0.03, 0.05, 0.21}) {
+        const CellValues below = cell_values(less(Expr::variable(0), cut), grid, {0, 32}, 0);
+        EXPECT_NEAR(integral_of(self, grid, below, p) / mass_of(self, grid, p),
+                    std::erfc(-std::sqrt(18) * cut) / 2, 1e-4);
+    }
+}
+
+TEST(Convergence, CoversTheErrorAtAnyOrderAndKnowsValuesThatDoNotSettle) {
+    for (const double order : {0.3, 0.7, 1.0, 2.0, 4.0}) {
+        std::vector<double> values;
+        for (int level = 0; level < 4; ++level) values.push_back(5 + std::exp2(-order * level));
+        const Convergence found = convergence_of(values, 0);
+        EXPECT_TRUE(found.converging);
+        EXPECT_THAT(found.error / (values.back() - 5), testing::AllOf(testing::Gt(1), testing::Lt(10)));
+    }
+    EXPECT_FALSE(convergence_of(std::vector{1.0, 2.0, 3.0}, 0.1).converging);
+    EXPECT_TRUE(convergence_of(std::vector{1.0, 1.01, 1.0}, 0.1).converging);
 }
 
 TEST(Deposit, KeepsMassMeanAndAsMuchOfTheCovarianceAsCellsCan) {

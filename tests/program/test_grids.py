@@ -1,5 +1,6 @@
 """The Kolmogorov equations on a grid, against closed forms."""
 
+import math
 import signal
 
 import numpy as np
@@ -13,21 +14,19 @@ ALONE = ["reverse=", "measure=", "forward=", "score="]
 
 
 def solve(driftback, data, sde, *overrides, **options):
-    """Returns the grid's summary, its last density, and the cells' centres."""
+    """Returns the grid's summary, its last density, and the cells' centres and volumes."""
     deck = driftback.write("grid.toml", f"data = {data}\nsde = {sde}\n[fokker_planck]")
     summary = driftback.run(deck, *overrides, "--overwrite", **options)["fokker_planck"]
     with xarray.open_dataset(max((driftback.folder / "out/fokker_planck").iterdir())) as file:
-        density = file.density[0].load()
-    assert density.min() == summary["min_density"] >= 0
-    return (
-        summary,
-        density.to_numpy(),
-        np.stack(np.meshgrid(*[density[d] for d in density.dims], indexing="ij"), -1),
-    )
+        density, volumes = file.density[0].load(), volumes_in(file)
+    assert density.min() == pytest.approx(summary["min_density"], rel=1e-12, abs=0)
+    assert density.min() >= 0
+    centres = np.stack(np.meshgrid(*[density[d] for d in density.dims], indexing="ij"), -1)
+    return summary, density.to_numpy(), centres, volumes.to_numpy()
 
 
-def volume_of(summary):
-    return np.prod((np.array(summary["upper"]) - summary["lower"]) / summary["cells"])
+def volumes_in(file):
+    return math.prod(file[f"{name}_bounds"].diff("bound").squeeze("bound") for name in file.density.dims[1:])
 
 
 def normal(x, mean, covariance):
@@ -102,16 +101,16 @@ def test_the_order_in_l1_is_at_least_two(driftback, name):
     fewest, (data, sde, exact) = CASES[name]
     errors, widths = [], []
     for cells in [fewest, 4 * fewest if name != "three dimensions" else 3 * fewest]:
-        summary, density, x = solve(driftback, data, sde, f"fokker_planck.cells={cells}")
-        assert abs(density.sum() * volume_of(summary) - 1) < 1e-10
-        errors.append(abs(density - exact(x)).sum() * volume_of(summary))
-        widths.append(volume_of(summary) ** (1 / x.shape[-1]))  # the box may differ
+        summary, density, x, volumes = solve(driftback, data, sde, f"fokker_planck.cells={cells}")
+        assert abs((density * volumes).sum() - 1) < 1e-10
+        errors.append((abs(density - exact(x)) * volumes).sum())
+        widths.append((volumes**2 * exact(x)).sum() ** (1 / x.shape[-1]))  # the box may differ
     assert np.log(errors[0] / errors[1]) / np.log(widths[0] / widths[1]) >= 1.8
     assert errors[1] < 3e-3
     assert summary["negative_mass"] < errors[1] / 10
     if "linear" not in sde:
         return
-    mean = np.tensordot(exact(x), x, x.ndim - 1) * volume_of(summary)
+    mean = np.tensordot(exact(x) * volumes, x, x.ndim - 1)
     assert np.all(abs(summary["mean"] - mean) <= 3 * np.array(summary["mean_grid_error"]) + 2e-5)
 
 
@@ -152,18 +151,21 @@ def test_steady_states(driftback):
         "fokker_planck"
     ]
     assert grid["observables"]["left"]["value"] == pytest.approx(0.5, abs=1e-4)
+    # Nor this one, of 50 times.
+    grid = driftback.run(WELL, *ALONE, "sde.diffusion=0.1", *steady)["fokker_planck"]
+    assert grid["observables"]["left"]["value"] == pytest.approx(0.5, abs=1e-4)
     for overrides, cause in [
         (["sde.drift=0", "sde.diffusion=1"], "no steady state"),
-        (["sde.diffusion=0.1"], "no single steady state"),
+        (["sde.diffusion=0"], "no single steady state"),
     ]:
         assert cause in driftback("run", WELL, *ALONE, *overrides, *steady, status=1).stderr
 
     langevin = "{kind='formula', drift=['y', 'x - x^3 - y'], diffusion=[0, 1]}"
-    summary, density, x = solve(
+    _, density, x, volumes = solve(
         driftback, "{kind='point', at=[1, 0]}", langevin, "fokker_planck={steady=true, cells=96}", ranks=2
     )
-    gibbs = np.exp(x[..., 0] ** 2 - x[..., 0] ** 4 / 2 - x[..., 1] ** 2)
-    assert abs(density * volume_of(summary) - gibbs / gibbs.sum()).sum() < 3e-3
+    gibbs = np.exp(x[..., 0] ** 2 - x[..., 0] ** 4 / 2 - x[..., 1] ** 2) * volumes
+    assert abs(density * volumes - gibbs / gibbs.sum()).sum() < 3e-3
 
 
 def test_absorbing_walls(driftback):
@@ -238,7 +240,7 @@ def test_a_table_keeps_its_mass_and_mean_in_its_own_units(driftback):
     overrides = ["data.bandwidth=0", "fokker_planck={cells=[40, 50], snapshots=2}", *ALONE]
     summary = driftback.run(INPUTS / "table.toml", *overrides)
     with xarray.open_dataset(driftback.folder / "out/fokker_planck/0000.h5") as file:
-        mass = file.density[0] * volume_of(summary["fokker_planck"])
+        mass = file.density[0] * volumes_in(file)
         assert mass.sum() == pytest.approx(1, abs=1e-12)
         assert [(mass * file.x).sum(), (mass * file.y).sum()] == pytest.approx(
             summary["data"]["mean"], abs=1e-12
@@ -349,7 +351,7 @@ def test_petsc_takes_its_options_and_a_misspelt_one_is_named(driftback):
     ],
 )
 def test_a_pulse_in_time_is_not_stepped_over(driftback, drift, shift):
-    summary, _, _ = solve(
+    summary, *_ = solve(
         driftback,
         "{kind='gaussian', mean=1, std=0.3}",
         f"{{kind='formula', drift='{drift}', diffusion=1}}",

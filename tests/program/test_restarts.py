@@ -208,8 +208,8 @@ def test_a_damaged_checkpoint_is_passed_over_and_none_is_ever_deleted(driftback,
 
 def test_a_newer_format_is_refused(driftback):
     with h5py.File(stop(driftback, *LONG)[-1], "r+") as file:
-        file.attrs.modify("format", 3)
-    assert "format version 3" in driftback("run", RING, *LONG, *RESUME, status=2).stderr
+        file.attrs.modify("format", 4)
+    assert "format version 4" in driftback("run", RING, *LONG, *RESUME, status=2).stderr
 
 
 def test_only_output_and_later_stages_may_change(driftback):

@@ -147,6 +147,8 @@ def place_of(cursor):
         return (0,)
     if "steps_taken" in cursor:
         return 1, *extremes(cursor["steps_taken"])
+    if "refinement" in cursor:
+        return cursor["passes"], cursor["within"]["steps"] if cursor["within"] else 0
     if "pass" in cursor:
         return cursor["pass"], cursor["within"]["steps"] if cursor["within"] else 0
     return (cursor["step"] if "step" in cursor else cursor["next"],)
