@@ -48,8 +48,7 @@ std::string needs_of(const Problem& problem, int ranks) {
     };
     if (problem.grid)
         text += fmt::format("# work: a grid of {}{} cells, and coarser ones for its errors\n",
-                            problem.grid->cells_given ? "" : "up to ",
-                            problem.grid->box.cells());
+                            problem.grid->cells_given ? "" : "up to ", problem.grid->box.cells());
     if (problem.uses_grid_score()) {
         text += fmt::format("# score table: up to {} times, {} on every rank\n",
                             most_score_slices(problem.grid->box), format_bytes(score_table_bytes(problem)));

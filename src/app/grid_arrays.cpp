@@ -18,8 +18,8 @@ CellValues load_cells(const State& state, const std::string& name) {
     return state.at(name).points(state.at(name).owned()).values;
 }
 
-/// A row for each axis: its cells, the kind and the place of each wall, and then its grading, padded with zeros.
-/// Checkpoints of formats 1 and 2 have equal cells, and their rows end after the walls.
+/// A row for each axis: its cells, the kind and the place of each wall, and then its grading, padded with
+/// zeros. Checkpoints of formats 1 and 2 have equal cells, and their rows end after the walls.
 void store_box(const Communicator& comm, State& state, const Grid& grid) {
     std::vector<std::vector<double>> lists;
     std::size_t width = 0;
@@ -28,8 +28,8 @@ void store_box(const Communicator& comm, State& state, const Grid& grid) {
         std::vector<double>& list = lists.emplace_back();
         list = {1.0 * axis.cells, static_cast<double>(axis.lower.kind), axis.lower.at,
                 static_cast<double>(axis.upper.kind), axis.upper.at};
-        list.insert(list.end(), {axis.truncates ? 1.0 : 0.0, rough ? 1.0 : 0.0, static_cast<double>(foci.size()),
-                                 static_cast<double>(breaks.size())});
+        list.insert(list.end(), {axis.truncates ? 1.0 : 0.0, rough ? 1.0 : 0.0,
+                                 static_cast<double>(foci.size()), static_cast<double>(breaks.size())});
         for (const auto& [depth, order, power] : lumps) list.insert(list.end(), {depth, order, power});
         for (const auto& [at, size, weight] : foci) list.insert(list.end(), {at, size, weight});
         list.insert(list.end(), breaks.begin(), breaks.end());
@@ -72,7 +72,8 @@ std::shared_ptr<const ScoreTable> load_score_table(const Communicator& comm, con
     auto table = std::make_shared<ScoreTable>();
     for (const GridAxis& axis : grid.axes) {
         table->axes.push_back({axis.cells, axis.lower.at, axis.upper.at, axis.periodic()});
-        for (int i = 0; i < axis.cells && axis.graded(); ++i) table->axes.back().centres.push_back(axis.centre(i));
+        for (int i = 0; i < axis.cells && axis.graded(); ++i)
+            table->axes.back().centres.push_back(axis.centre(i));
         table->axes.back().singular = {axis.singular(0), axis.singular(1)};
     }
     table->times = load_whole(comm, state, grid_score_times).values;

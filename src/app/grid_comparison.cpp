@@ -28,8 +28,9 @@ public:
 
     void add(const std::string& label, double sampled, double solved, double error) {
         if (std::abs(sampled - solved) <= most_apart * error + 1e-6 * std::abs(solved)) return;
-        phrases.push_back(fmt::format("{} is {:.5g} for the particles and {:.5g} on the grid, with an error of {:.2g}",
-                                      label, sampled, solved, error));
+        phrases.push_back(
+            fmt::format("{} is {:.5g} for the particles and {:.5g} on the grid, with an error of {:.2g}",
+                        label, sampled, solved, error));
     }
 
     /// `least` is the error of an event that no particle has shown.
@@ -37,18 +38,24 @@ public:
         if (is_withheld(sampled) || is_withheld(solved)) return;
         const double spread = sampled["stderr"];
         add(label, sampled["value"], solved["value"],
-            std::hypot(std::max(spread, least), number_at(sampled, "/step_error"), solved["grid_error"].get<double>()));
+            std::hypot(std::max(spread, least), number_at(sampled, "/step_error"),
+                       solved["grid_error"].get<double>()));
     }
 
     void add_moments(const std::string& name, int c, const Json& forward, const Json& grid) {
-        const auto of = [&](const Json& stage, const char* key) { return number_at(stage, fmt::format("/{}/{}", key, c)); };
+        const auto of = [&](const Json& stage, const char* key) {
+            return number_at(stage, fmt::format("/{}/{}", key, c));
+        };
         const auto diagonal = [&](const Json& stage, const char* key) {
             return number_at(stage, fmt::format("/{0}/{1}/{1}", key, c));
         };
-        const auto both_have = [&](const char* key) { return forward[key].is_array() && grid[key].is_array(); };
+        const auto both_have = [&](const char* key) {
+            return forward[key].is_array() && grid[key].is_array();
+        };
         if (both_have("mean")) {
             add("the mean of " + name, of(forward, "mean"), of(grid, "mean"),
-                std::hypot(of(forward, "mean_stderr"), of(forward, "mean_step_error"), of(grid, "mean_grid_error")));
+                std::hypot(of(forward, "mean_stderr"), of(forward, "mean_step_error"),
+                           of(grid, "mean_grid_error")));
         }
         if (!both_have("covariance")) return;
         const double variance = diagonal(forward, "covariance");
@@ -71,8 +78,10 @@ public:
         const double value = w2["value"];
         const double floor = w2["floor"];
         if (grid["covariance"].is_array() &&
-            value - 2 * floor > allowed + most_apart * std::hypot(number_at(w2, "/stderr"), number_at(w2, "/floor_stderr")))
-            phrases.push_back(fmt::format("W2 between them is {:.3g}, against a floor of {:.3g}", value, floor));
+            value - 2 * floor >
+                allowed + most_apart * std::hypot(number_at(w2, "/stderr"), number_at(w2, "/floor_stderr")))
+            phrases.push_back(
+                fmt::format("W2 between them is {:.3g}, against a floor of {:.3g}", value, floor));
     }
 };
 
@@ -100,7 +109,8 @@ std::optional<std::string> disagreement(const Problem& problem, const Json& forw
     const double survivors = number_at(forward, "/survivors");
     // The errors of a few survivors' moments are themselves uncertain.
     const bool enough = problem.domain.absorbs() ? survivors >= 100 : problem.particles >= 100;
-    for (int c = 0; c < problem.dimension() && enough; ++c) found.add_moments(problem.variables[c], c, forward, grid);
+    for (int c = 0; c < problem.dimension() && enough; ++c)
+        found.add_moments(problem.variables[c], c, forward, grid);
     const Observables& sampled = problem.forward->observables;
     const Observables& solved = problem.grid->observables;
     const double one = 1 / (survivors > 0 ? survivors : static_cast<double>(problem.particles));
@@ -112,12 +122,14 @@ std::optional<std::string> disagreement(const Problem& problem, const Json& forw
                             number_at(entry, "/stderr") == 0 ? one : 0);
     }
     if (problem.domain.absorbs())
-        found.add_estimates("the survival", forward["survival"], grid["survival"], 1 / static_cast<double>(problem.particles));
+        found.add_estimates("the survival", forward["survival"], grid["survival"],
+                            1 / static_cast<double>(problem.particles));
     if (found.phrases.empty() && enough) found.add_shape(forward, grid, problem.dimension());
     if (found.phrases.empty()) return std::nullopt;
     found.phrases.resize(std::min<std::size_t>(found.phrases.size(), 3));
     return fmt::format(
-        "The particles and the grid disagree beyond their errors: {}. Do not trust either until more steps, particles "
+        "The particles and the grid disagree beyond their errors: {}. Do not trust either until more steps, "
+        "particles "
         "or cells bring them together.",
         fmt::join(found.phrases, "; "));
 }

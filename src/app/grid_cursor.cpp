@@ -29,9 +29,11 @@ Solution solution_in(const Json& json) {
     solution.shape = json.at("shape").get<std::vector<int>>();
     solution.steps = json.at("steps");
     for (const Json& row : json.at("figures")) {
-        Figure& figure = solution.figures.emplace_back(Figure{number_in(row[0]), number_in(row[1]), number_in(row[2])});
+        Figure& figure =
+            solution.figures.emplace_back(Figure{number_in(row[0]), number_in(row[1]), number_in(row[2])});
         figure.reason = row[3];
-        for (int a = 0; a < most_grid_dimensions; ++a) figure.tails[a] = {number_in(row[4][a][0]), number_in(row[4][a][1])};
+        for (int a = 0; a < most_grid_dimensions; ++a)
+            figure.tails[a] = {number_in(row[4][a][0]), number_in(row[4][a][1])};
         figure.diverges = row[5];
     }
     solution.mass = json.at("mass");
@@ -58,9 +60,13 @@ std::vector<Interval> sides_in(const Json& list) {
 
 Json json_of(const GridPass::Progress& progress) {
     const auto& [t, dt, steps, mass, time_inside, edges, edge_shares] = progress;
-    return {{"t", t},         {"dt", dt},
-            {"steps", steps}, {"mass", mass},
-            {"time_inside", time_inside}, {"edges", edges}, {"edge_shares", edge_shares}};
+    return {{"t", t},
+            {"dt", dt},
+            {"steps", steps},
+            {"mass", mass},
+            {"time_inside", time_inside},
+            {"edges", edges},
+            {"edge_shares", edge_shares}};
 }
 
 GridPass::Progress pass_progress_in(const Json& json) {
@@ -117,7 +123,8 @@ Json migrated_grid_cursor(Json cursor, const Grid& grid, double t_end) {
         while (within["edges"].size() < most_grid_dimensions) within["edges"].push_back({0, 0});
         within["edge_shares"] = within["edges"];
     }
-    cursor["job"] = json_of(GridJob{pass == 1 ? GridJob::Role::reported : GridJob::Role::backward, grid.shape()});
+    cursor["job"] =
+        json_of(GridJob{pass == 1 ? GridJob::Role::reported : GridJob::Role::backward, grid.shape()});
     cursor["passes"] = pass;
     if (pass < 2) return cursor;
     GridPass::Progress end{t_end, 0, fine.at("steps"), fine.at("mass")};

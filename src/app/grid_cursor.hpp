@@ -16,9 +16,9 @@ GridPass::Progress pass_progress_in(const Json& json);
 GridJob job_in(const Json& json);
 Refinement refinement_in(const Json& json);
 
-/// From a cursor of checkpoint formats 1 and 2, whose passes were a coarse and a fine one in each direction. A
-/// fine pass goes on, and coarse ones are made again. "finished_forward" is the progress of a fine forward pass
-/// that was over, from which its figures can be read again.
+/// From a cursor of checkpoint formats 1 and 2, whose passes were a coarse and a fine one in each direction.
+/// A fine pass goes on, and coarse ones are made again. "finished_forward" is the progress of a fine forward
+/// pass that was over, from which its figures can be read again.
 Json migrated_grid_cursor(Json cursor, const Grid& grid, double t_end);
 
 }  // namespace driftback

@@ -35,7 +35,8 @@ std::string grid_report(const Json& grid, const Json& names) {
         rows.push_back({label, fmt::format("{:.7g}", value), fmt::format("{:.2g}", error)});
     };
     for (std::size_t c = 0; c < names.size(); ++c) {
-        if (!is_withheld(grid["mean"])) add("mean of " + listed({names[c]}), grid["mean"][c], grid["mean_grid_error"][c]);
+        if (!is_withheld(grid["mean"]))
+            add("mean of " + listed({names[c]}), grid["mean"][c], grid["mean_grid_error"][c]);
         if (is_withheld(grid["covariance"])) continue;
         const double variance = grid["covariance"][c][c];
         const double error = grid["covariance_grid_error"][c][c];

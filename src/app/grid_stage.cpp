@@ -52,7 +52,8 @@ public:
         }
         task_.keeps_score = stored.at("score");
         box_ = load_box(comm_, state);
-        const Json cursor = stored.contains("pass") ? migrated_grid_cursor(stored, box_, problem_.sde.t_end) : stored;
+        const Json cursor =
+            stored.contains("pass") ? migrated_grid_cursor(stored, box_, problem_.sde.t_end) : stored;
         refinement_ = refinement_in(cursor.at("refinement"));
         passes_ = cursor.at("passes");
         seconds_ = cursor.at("seconds");
@@ -108,8 +109,9 @@ public:
         if (due == times.end()) return {};
         const bool backward = job_.role == Role::backward;
         const Grid& grid = pass_->grid();
-        store_cells(comm_, state, grid_values, grid,
-                    backward ? pass_->values() : density_of_x(grid, comm_.owned(grid.cells()), pass_->values()));
+        store_cells(
+            comm_, state, grid_values, grid,
+            backward ? pass_->values() : density_of_x(grid, comm_.owned(grid.cells()), pass_->values()));
         GridSnapshot snapshot{backward ? "backward" : name(),
                               static_cast<int>(due - times.begin()),
                               pass_->progress().steps,
@@ -166,8 +168,9 @@ private:
     void report(Progress& progress) const {
         const double within = pass_ ? pass_->time() / problem_.sde.t_end : 0;
         const double coarse = 0.4 * (1 - std::pow(0.7, passes_ + within));
-        progress.report(refinement_.reported ? 1.4 + within : (pass_ && has_snapshots() ? 0.4 + within : coarse),
-                        settings_.backward ? 2.4 : 1.4);
+        progress.report(
+            refinement_.reported ? 1.4 + within : (pass_ && has_snapshots() ? 0.4 + within : coarse),
+            settings_.backward ? 2.4 : 1.4);
     }
 
     std::vector<double> snapshot_times() const {
@@ -197,8 +200,8 @@ private:
 
     void make_pass(const GridJob& job) {
         job_ = job;
-        pass_ = std::make_unique<GridPass>(comm_, task_, box_.with_shape(job.shape), job.role == Role::backward,
-                                           job.role == Role::shorter_steps);
+        pass_ = std::make_unique<GridPass>(comm_, task_, box_.with_shape(job.shape),
+                                           job.role == Role::backward, job.role == Role::shorter_steps);
     }
 
     void drop_pass(State& state) {
@@ -270,7 +273,8 @@ private:
     void end_pass(State& state) {
         const Grid& grid = pass_->grid();
         if (job_.role == Role::backward) {
-            refinement_.backward = integral_of(comm_, grid, pass_->values(), data_density(comm_, task_, grid));
+            refinement_.backward =
+                integral_of(comm_, grid, pass_->values(), data_density(comm_, task_, grid));
             return;
         }
         const Solution solution = solution_of(comm_, task_, *pass_, job_.role == Role::level);
@@ -284,7 +288,8 @@ private:
             if (refinement_.box_settled || refinement_.levels.size() > 1) refuse_pile_up(30 * most_edge_mass);
         } else if (pass_->failed()) {
             throw RunError(
-                "fokker_planck: no single steady state was found. The SDE may have several, or barriers so high "
+                "fokker_planck: no single steady state was found. The SDE may have several, or barriers so "
+                "high "
                 "that crossings are lost in rounding, or the cells may be too coarse for it");
         } else {
             refinement_.reported = solution;
@@ -294,7 +299,8 @@ private:
         }
     }
 
-    /// A wider box may reach where the SDE overflows or has no value. Returns whether there is one to go back to.
+    /// A wider box may reach where the SDE overflows or has no value. Returns whether there is one to go back
+    /// to.
     bool retreat(State& state) {
         if (job_.role != Role::level || !refinement_.can_retreat()) return false;
         use_box(state, refinement_.retreat(chooser()));

@@ -16,7 +16,8 @@ Json estimate_json(const GridEstimate& estimate) {
 }
 
 /// A list, or a list of rows of this `width`, and that of its errors. Both are withheld if any entry is.
-void add_array(Json& summary, const std::string& key, std::span<const GridEstimate> entries, std::size_t width) {
+void add_array(Json& summary, const std::string& key, std::span<const GridEstimate> entries,
+               std::size_t width) {
     Json values = Json::array();
     Json errors = Json::array();
     for (std::size_t k = 0; k < entries.size(); ++k) {
@@ -46,10 +47,10 @@ std::vector<std::string> grid_notes(const Problem& problem, const Grid& grid, co
                         solution.negative_mass));
     } else if (const double worst = refinement.worst_error();
                !problem.grid->cells_given && worst > 10 * Refinement::target) {
-        notes.push_back(
-            fmt::format("The grid stopped refining with relative errors of up to {:.1g}. Set fokker_planck.cells "
-                        "for a finer one.",
-                        worst));
+        notes.push_back(fmt::format(
+            "The grid stopped refining with relative errors of up to {:.1g}. Set fokker_planck.cells "
+            "for a finer one.",
+            worst));
     }
     if (problem.uses_grid_score() && is_unresolved(problem.data.law, grid)) {
         notes.emplace_back(
@@ -100,21 +101,25 @@ std::string pile_up_message(const Problem& problem, const Grid& box, int axis, i
     const std::string when = settings.steady ? "" : fmt::format(", by t = {:.4g}", t);
     if (high == 0 && box.axes[axis].truncates) {
         return fmt::format(
-            "fokker_planck: {0} reaches 0{1}, and its noise or its drift carries it below. With sde.nonnegative, "
-            "particles go on below 0 and are only seen as 0 there, which the grid does not solve for. For one law "
+            "fokker_planck: {0} reaches 0{1}, and its noise or its drift carries it below. With "
+            "sde.nonnegative, "
+            "particles go on below 0 and are only seen as 0 there, which the grid does not solve for. For "
+            "one law "
             "in both, put a wall at {0} = 0 in [domain]",
             variable, when);
     }
     const char* key = high != 0 ? "upper" : "lower";
     const Units& units = problem.data.units;
     return fmt::format(
-        "fokker_planck: mass piles up at the {} edge of the box, {} = {:.4g}{}. {}. If a wall is meant, put it in "
+        "fokker_planck: mass piles up at the {} edge of the box, {} = {:.4g}{}. {}. If a wall is meant, put "
+        "it in "
         "[domain]",
         key, variable, units.shift[axis] + units.scale[axis] * box.axes[axis].side(high).at, when,
         std::isfinite(settings.box.axes[axis].side(high).at)
             ? fmt::format("Move fokker_planck.{} out, or leave it to be chosen", key)
-        : settings.steady ? "It did so in every box that was tried, so there may be no steady state"
-                          : "It did so in every box that was tried; the cells may be too coarse, or the tails too heavy");
+        : settings.steady
+            ? "It did so in every box that was tried, so there may be no steady state"
+            : "It did so in every box that was tried; the cells may be too coarse, or the tails too heavy");
 }
 
 Labelled grid_series(const Problem& problem, const Points& records) {

@@ -57,9 +57,11 @@ void require_same_problem(const Deck& deck, const std::string& earlier, const Pa
 void keep_settled_defaults(Deck& deck, const Path& earlier) {
     if (!std::filesystem::exists(earlier)) return;
     const Deck before = Deck::load(earlier);
-    for (const auto& [key, former] : {std::pair{"forward.method", "euler"}, {"reverse.spacing", "trailing"}}) {
+    for (const auto& [key, former] :
+         {std::pair{"forward.method", "euler"}, {"reverse.spacing", "trailing"}}) {
         const auto* text = before.has(key) ? before.value(key).as<std::string>() : nullptr;
-        if (deck.has(section_of(key)) && text != nullptr && *text == former) deck.settle(key, before.value(key));
+        if (deck.has(section_of(key)) && text != nullptr && *text == former)
+            deck.settle(key, before.value(key));
     }
     if (deck.has("fokker_planck") && before.has("fokker_planck.cells"))
         deck.settle("fokker_planck.cells", before.value("fokker_planck.cells"));

@@ -37,7 +37,8 @@ std::string size_of_run(const Deck& deck, const Problem& problem) {
     if (problem.forward || problem.reverse || problem.wgan)
         return in_space(counted(problem.particles, "particle"), deck.text("precision"));
     if (problem.grid)
-        return in_space(problem.grid->cells_given ? counted(problem.grid->box.cells(), "cell") : "a grid", "float64");
+        return in_space(problem.grid->cells_given ? counted(problem.grid->box.cells(), "cell") : "a grid",
+                        "float64");
     if (problem.encode) return in_space(counted(problem.encode->points, "point"), "float64");
     return problem.train ? "a score network" : "a neural process";
 }

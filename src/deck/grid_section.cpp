@@ -45,7 +45,8 @@ Grid read_box(Deck& deck, const Problem& problem) {
         }
         if (std::ranges::count(problem.sde.nonnegative, a) > 0 &&
             (axis.lower.at < 0 || (axis.lower.at == 0 && axis.lower.kind == Boundary::open))) {
-            if (axis.lower.kind != Boundary::open || std::isfinite(axis.lower.at)) axis.lower = {Boundary::open, 0};
+            if (axis.lower.kind != Boundary::open || std::isfinite(axis.lower.at))
+                axis.lower = {Boundary::open, 0};
             axis.truncates = true;
         }
         if (!(axis.width() > 0) || (axis.truncates && axis.upper.at <= 0))
@@ -62,7 +63,8 @@ Grid read_box(Deck& deck, const Problem& problem) {
         return wall.kind == Boundary::open && std::isfinite(wall.at) ? Wall{Boundary::reflecting, wall.at}
                                                                      : Wall{};
     };
-    for (const GridAxis& axis : grid.axes) edges.axes.push_back({axis.truncates ? Wall{} : as_wall(axis.lower), as_wall(axis.upper)});
+    for (const GridAxis& axis : grid.axes)
+        edges.axes.push_back({axis.truncates ? Wall{} : as_wall(axis.lower), as_wall(axis.upper)});
     if (const double share = share_outside(edges, problem.data.law); share > 2e-3) {
         deck.fail("fokker_planck", fmt::format("has a box that leaves out {:.3g}% of the data. Widen lower "
                                                "and upper, leave them out, or put walls in [domain]",

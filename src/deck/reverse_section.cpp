@@ -103,8 +103,9 @@ ReverseSettings read_reverse(Deck& deck, FormulaReader formulas, const Problem& 
     if (reverse.sampler == "sde") reverse.eta = deck.number("reverse.eta");
     if (reverse.sampler == "ddim" || reverse.sampler == "dpmpp") reverse.chain = read_chain(deck, problem);
     reverse.start = read_start(deck, problem);
-    const bool sharp = (problem.score->kind == ScoreKind::network || problem.score->kind == ScoreKind::grid) &&
-                       problem.blurring_time() < problem.sde.t_end / 50;
+    const bool sharp =
+        (problem.score->kind == ScoreKind::network || problem.score->kind == ScoreKind::grid) &&
+        problem.blurring_time() < problem.sde.t_end / 50;
     deck.settle("reverse.spacing", {std::string(sharp ? "quadratic" : "trailing")});
     reverse.timetable = read_timetable(deck, "reverse", problem.sde);
     reverse.stepping = read_stepping(deck, "reverse", formulas, problem,

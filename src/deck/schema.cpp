@@ -88,7 +88,8 @@ std::vector<Key> sde_keys() {
 std::vector<Key> grid_keys() {
     return {
         within(fewest_cells, 1e8,
-               {"cells", numbers, "(refined as it goes)", "Along every axis, or along each. They need not be equal in size."}),
+               {"cells", numbers, "(refined as it goes)",
+                "Along every axis, or along each. They need not be equal in size."}),
         {"lower", bounds, "-inf",
          "The box, in the data's units. An infinite side is a wall of `[domain]`, or is chosen to hold the "
          "mass."},

@@ -32,13 +32,14 @@ struct Grading {
 };
 
 /// Cells between two walls. An `open` one is only the edge of the box: it reflects, but the mass should not
-/// reach it. A *place* counts cells from the lower wall, so cell i lies between places i and i + 1, and x is a
-/// smooth function of the place between breaks.
+/// reach it. A *place* counts cells from the lower wall, so cell i lies between places i and i + 1, and x is
+/// a smooth function of the place between breaks.
 struct GridAxis {
     int cells = 0;
     Wall lower = {};
     Wall upper = {};
-    bool truncates = false;  // whether the variable is nonnegative, and data below the lower wall count as on it
+    bool truncates =
+        false;  // whether the variable is nonnegative, and data below the lower wall count as on it
     Grading grading = {};
     struct Layout;
     std::shared_ptr<const Layout> layout = {};  // made by `with_cells`; none for equal cells

@@ -73,11 +73,13 @@ std::optional<Grid> BoxChooser::widened(const Grid& grid, const PerSide& cells, 
         const GridAxis& axis = grid.axes[a];
         for (const int high : {0, 1}) {
             const double at = axis.side(high).at;
-            if (!is_chosen(a, high) || cells[a][high] == 0 || at == (high != 0 ? limits_[a].upper : limits_[a].lower).at)
+            if (!is_chosen(a, high) || cells[a][high] == 0 ||
+                at == (high != 0 ? limits_[a].upper : limits_[a].lower).at)
                 continue;
             // The new cells grow with their distance from the middle of the grid.
             const double distance = at - axis.face(axis.cells / 2);
-            const double growth = cells[a][high] * axis.size(high != 0 ? axis.cells - 1 : 0) / std::abs(distance);
+            const double growth =
+                cells[a][high] * axis.size(high != 0 ? axis.cells - 1 : 0) / std::abs(distance);
             (high != 0 ? sides[a].high : sides[a].low) += distance * (std::min(std::exp(growth), most) - 1);
             moved = true;
         }
@@ -85,7 +87,8 @@ std::optional<Grid> BoxChooser::widened(const Grid& grid, const PerSide& cells, 
     return moved ? std::optional(between(sides)) : std::nullopt;
 }
 
-std::optional<Grid> BoxChooser::tightened(const Grid& grid, const std::vector<std::vector<double>>& marginals) {
+std::optional<Grid> BoxChooser::tightened(const Grid& grid,
+                                          const std::vector<std::vector<double>>& marginals) {
     std::vector<Interval> sides = sides_of(grid);
     bool moved = false;
     for (int a = 0; a < grid.dimension(); ++a) {
@@ -93,7 +96,8 @@ std::optional<Grid> BoxChooser::tightened(const Grid& grid, const std::vector<st
         const int n = axis.cells;
         for (const int high : {0, 1}) {
             int empty = 0;
-            for (double mass = 0; empty < n && (mass += marginals[a][high != 0 ? n - 1 - empty : empty]) < 1e-10;)
+            for (double mass = 0;
+                 empty < n && (mass += marginals[a][high != 0 ? n - 1 - empty : empty]) < 1e-10;)
                 ++empty;
             if (!is_chosen(a, high) || axis.side(high).kind != Boundary::open || empty - 2 < n / 8) continue;
             (high != 0 ? sides[a].high : sides[a].low) = axis.face(high != 0 ? n - (empty - 2) : empty - 2);

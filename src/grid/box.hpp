@@ -6,8 +6,8 @@
 
 namespace driftback {
 
-/// Chooses the sides that the deck leaves out, and grades the cells between them. It does not communicate, and
-/// every rank comes to the same. Its grids have no cells yet.
+/// Chooses the sides that the deck leaves out, and grades the cells between them. It does not communicate,
+/// and every rank comes to the same. Its grids have no cells yet.
 class BoxChooser {
 public:
     explicit BoxChooser(const GridProblem& problem);

@@ -21,7 +21,8 @@ std::vector<double> flips_along(const Exprs& switches, const GridAxis& axis, int
     for (const Expr& test : switches) {
         if (variables_in({&test, 1}) != std::set{a}) continue;
         const Expr along = with_variable(test, a, Expr::clock(Clock::time));
-        for (const Interval flip : flips_of(along, {axis.lower.at, axis.upper.at}, 4 * std::size_t{1} * axis.cells))
+        for (const Interval flip :
+             flips_of(along, {axis.lower.at, axis.upper.at}, 4 * std::size_t{1} * axis.cells))
             points.push_back(flip.high);
     }
     std::ranges::sort(points);
@@ -38,7 +39,8 @@ void add_cell(Quadrature& rule, const GridAxis& axis, const std::vector<double>&
         for (const int k : {-1, 0, 1}) {
             const double place = (from + to + k * std::sqrt(0.6) * (to - from)) / 2;
             if (to > from)
-                rule.emplace_back(axis.at(place), (k == 0 ? 8 : 5) * (to - from) / 18 * weight(place - cell - 0.5));
+                rule.emplace_back(axis.at(place),
+                                  (k == 0 ? 8 : 5) * (to - from) / 18 * weight(place - cell - 0.5));
         }
         from = to;
     }
@@ -53,7 +55,8 @@ Quadrature lump_rule(const GridAxis& axis, int high, const std::vector<double>& 
     std::vector<double> depths = {0, whole};
     for (const double x : flips) {
         // A flip within rounding of the wall is on it.
-        if (const double depth = std::abs(x - wall); depth > std::max(1e-60 * whole, 1e-15 * std::abs(wall)) && depth < whole)
+        if (const double depth = std::abs(x - wall);
+            depth > std::max(1e-60 * whole, 1e-15 * std::abs(wall)) && depth < whole)
             depths.push_back(depth);
     }
     std::ranges::sort(depths);
@@ -67,8 +70,8 @@ Quadrature lump_rule(const GridAxis& axis, int high, const std::vector<double>& 
 }
 
 /// The rules of the cells beside cuts. They integrate the formula against a parabola through three values of
-/// the density, so the error does not depend on where in a cell the cut lies. Beside a wall or a break there is
-/// no such parabola, and the density is taken to be constant in the cell.
+/// the density, so the error does not depend on where in a cell the cut lies. Beside a wall or a break there
+/// is no such parabola, and the density is taken to be constant in the cell.
 std::map<int, Quadrature> rules_along(const GridAxis& axis, const std::vector<double>& flips) {
     std::vector<double> cuts(flips.size());
     std::ranges::transform(flips, cuts.begin(), [&](double x) { return axis.place_of(x); });
@@ -95,8 +98,8 @@ std::map<int, Quadrature> rules_along(const GridAxis& axis, const std::vector<do
     return rules;
 }
 
-/// The mean over a lump, from the formula at the last three centres. Its differences, like the masses, go on as a
-/// geometric series, which is exact for a power or a logarithm of the depth.
+/// The mean over a lump, from the formula at the last three centres. Its differences, like the masses, go on
+/// as a geometric series, which is exact for a power or a logarithm of the depth.
 double lump_mean(const GridAxis& axis, int high, const std::array<double, 3>& values) {
     const double narrowing = std::abs(axis.bend(high != 0 ? axis.cells - 1 : 0));
     const double near = values[1] - values[0];
@@ -168,13 +171,15 @@ CellValues cell_values(const Expr& formula, const Grid& grid, IdRange ids, doubl
         const auto is_cut = [&](int a) { return rules[a].contains(index[a]); };
         if (!is_cut(0) && !is_cut(1) && !is_cut(2)) return;
         const auto rule = [&](int a) {
-            return is_cut(a) ? rules[a][index[a]] : Quadrature{{a < d ? grid.axes[a].centre(index[a]) : 0, 1}};
+            return is_cut(a) ? rules[a][index[a]]
+                             : Quadrature{{a < d ? grid.axes[a].centre(index[a]) : 0, 1}};
         };
         const std::array all = {rule(0), rule(1), rule(2)};
         values[k] = 0;
         for (const auto& [x, dx] : all[0]) {
             for (const auto& [y, dy] : all[1]) {
-                for (const auto& [z, dz] : all[2]) values[k] += dx * dy * dz * tape(std::array{x, y, z}, {t})[0];
+                for (const auto& [z, dz] : all[2])
+                    values[k] += dx * dy * dz * tape(std::array{x, y, z}, {t})[0];
             }
         }
     });

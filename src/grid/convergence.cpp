@@ -9,7 +9,8 @@ Convergence convergence_of(std::span<const double> values, double negligible) {
     constexpr double safety = 1.5;
     constexpr double least_ratio = 1.2;  // an order of about ¼
     const auto difference = [&](std::size_t back) {
-        return back + 2 <= values.size() ? values[values.size() - 1 - back] - values[values.size() - 2 - back] : 0;
+        return back + 2 <= values.size() ? values[values.size() - 1 - back] - values[values.size() - 2 - back]
+                                         : 0;
     };
     const double last = difference(0);
     const double before = difference(1);
@@ -23,7 +24,8 @@ Convergence convergence_of(std::span<const double> values, double negligible) {
         const bool high = ratio > 6 && earlier / before > 6;
         const double gain = high ? 8 : std::min(std::abs(ratio), 4.0);
         const double tail = std::abs(last) / (ratio > 0 ? gain - 1 : 1);
-        return {safety * std::max({tail, std::abs(before) / (high ? 40 : 16), std::abs(earlier) / 1000}), gain};
+        return {safety * std::max({tail, std::abs(before) / (high ? 40 : 16), std::abs(earlier) / 1000}),
+                gain};
     }
     // The difference before may have been small by chance.
     if (std::abs(earlier) > 3 * std::abs(last)) return {2 * std::abs(last), 2};

@@ -42,8 +42,8 @@ PerSide edge_masses(const Grid& grid, const std::vector<std::vector<double>>& ma
 /// The density of x on these cells: each one's mass over its own volume. Not collective.
 CellValues density_of_x(const Grid& grid, IdRange ids, CellValues p);
 
-/// The law with a mode at each cell's centre, which has the variance of a uniform law on the cell. It takes the
-/// values of all cells, and is not collective.
+/// The law with a mode at each cell's centre, which has the variance of a uniform law on the cell. It takes
+/// the values of all cells, and is not collective.
 Mixture as_mixture(const Grid& grid, const std::vector<double>& all_cells);
 
 }  // namespace driftback

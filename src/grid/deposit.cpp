@@ -29,19 +29,22 @@ struct Lattice {
         const double turns = std::floor(place / (laps() * axis.cells));
         const auto within = static_cast<int>(place - turns * laps() * axis.cells);
         const int index = within < axis.cells ? within : 2 * axis.cells - 1 - within;
-        const double centre = within < axis.cells ? axis.centre(index) : 2 * axis.upper.at - axis.centre(index);
+        const double centre =
+            within < axis.cells ? axis.centre(index) : 2 * axis.upper.at - axis.centre(index);
         const bool lost = (place < 0 && axis.lower.kind == Boundary::absorbing) ||
                           (place >= axis.cells && axis.upper.kind == Boundary::absorbing);
         // The plain image in the lower wall keeps the digits of a cell that is tiny beside the box.
         const bool below = turns == -1 && within >= axis.cells;
-        return {index, lost, below ? 2 * axis.lower.at - axis.centre(index) : centre + turns * laps() * axis.width()};
+        return {index, lost,
+                below ? 2 * axis.lower.at - axis.centre(index) : centre + turns * laps() * axis.width()};
     }
 
     double place_of(double x) const {
         const double turns = std::floor((x - axis.lower.at) / (laps() * axis.width()));
         const double within = x - turns * laps() * axis.width();
-        const double place = within <= axis.upper.at ? axis.place_of(within)
-                                                     : 2 * axis.cells - axis.place_of(2 * axis.upper.at - within);
+        const double place = within <= axis.upper.at
+                                 ? axis.place_of(within)
+                                 : 2 * axis.cells - axis.place_of(2 * axis.upper.at - within);
         return place + turns * laps() * axis.cells - 0.5;
     }
 
@@ -97,8 +100,8 @@ struct Mode {
     }
 };
 
-/// The quadratic spline's weights on the three nearest centres. Unlike sharing between two, that adds the same
-/// variance wherever the point lies, so the error falls evenly with the cells.
+/// The quadratic spline's weights on the three nearest centres. Unlike sharing between two, that adds the
+/// same variance wherever the point lies, so the error falls evenly with the cells.
 std::array<std::pair<Lattice::Image, double>, 3> spline_at(const Lattice& lattice, double x) {
     std::array<std::pair<Lattice::Image, double>, 3> shares;
     double place = lattice.place_of(x);
@@ -183,7 +186,8 @@ private:
             const auto [index, lost, centre] = lattice.image(place);
             const IdRange slab{(axis.truncates && place < 0 ? 0 : index) * grid_.stride(a), grid_.stride(a)};
             if (!lost && (a > 0 || slab.overlap(ids_).count > 0))
-                sites.push_back({centre - mode.mean[a], axis.lumps(index) ? axis.extent(index) : axis.size(index), slab.first});
+                sites.push_back({centre - mode.mean[a],
+                                 axis.lumps(index) ? axis.extent(index) : axis.size(index), slab.first});
         }
         return sites;
     }

@@ -16,8 +16,8 @@ namespace {
 constexpr double slowest_decay = 0.9;  // from band to band, of a tail that is taken to be summable
 const char* const no_mass = "no mass is left";
 
-/// Adds what ∫ weight · p would gather beyond each open side, if it went on falling as it does over the last two
-/// bands of cells. The factor 2 is for safety.
+/// Adds what ∫ weight · p would gather beyond each open side, if it went on falling as it does over the last
+/// two bands of cells. The factor 2 is for safety.
 void add_tails(const Communicator& comm, const Grid& grid, const CellValues& weight, const CellValues& p,
                Figure& figure) {
     const auto band = [&](int a) { return std::max(2, grid.axes[a].cells / 24); };
@@ -47,10 +47,11 @@ void add_tails(const Communicator& comm, const Grid& grid, const CellValues& wei
     }
 }
 
-/// What more cells would not remove from a figure, relative to its spread: the solvers' tolerances, and the depth
-/// of a lump that rounding keeps from shrinking.
+/// What more cells would not remove from a figure, relative to its spread: the solvers' tolerances, and the
+/// depth of a lump that rounding keeps from shrinking.
 double noise_of(const GridProblem& problem, const GridPass& pass) {
-    double noise = problem.task.steady ? 1e-7 : std::max(1e-8, pass.tolerance() / (problem.dimension() == 1 ? 5 : 30));
+    double noise =
+        problem.task.steady ? 1e-7 : std::max(1e-8, pass.tolerance() / (problem.dimension() == 1 ? 5 : 30));
     for (const GridAxis& axis : pass.grid().axes) {
         for (const int high : {0, 1})
             noise += axis.singular(high) ? axis.least_lump(high) / axis.grading.lumps[high].depth : 0;
@@ -68,7 +69,8 @@ public:
           index_{grid_.dimension()},
           mass_(pass.progress().mass),
           noise_(noise_of(problem, pass)),
-          figures_(index_.observable(problem.task.observables.names.size()), Figure::absent("not asked for")) {}
+          figures_(index_.observable(problem.task.observables.names.size()),
+                   Figure::absent("not asked for")) {}
 
     std::vector<Figure> figures(bool tries_smaller_box) {
         add_moments();
@@ -163,17 +165,21 @@ private:
         if (problem_.task.timed) {
             const double inside = pass_.progress().time_inside;
             rate = Figure::absent("the SDE depends on time, so it has no slowest mode");
-            time = Figure::absent(fmt::format(
-                "the SDE depends on time and {:.3g} of the mass has not left, so it is only known to be above {:.4g}",
-                mass_, inside));
+            time =
+                Figure::absent(fmt::format("the SDE depends on time and {:.3g} of the mass has not left, so "
+                                           "it is only known to be above {:.4g}",
+                                           mass_, inside));
             if (mass_ < 1e-6) time = {inside, inside, noise_ * inside + mass_ * problem_.sde.t_end};
             for (int a = 0; a < grid_.dimension(); ++a) {
-                for (const int high : {0, 1}) time.tails[a][high] = 2 * inside * pass_.progress().edges[a][high];
+                for (const int high : {0, 1})
+                    time.tails[a][high] = 2 * inside * pass_.progress().edges[a][high];
             }
             return;
         }
-        const Escape escape = escape_from(comm_, grid_, pass_.equation(), data_density(comm_, problem_, grid_));
-        time = rate = Figure::absent("escape is too slow to tell from rounding, or some of the mass never leaves");
+        const Escape escape =
+            escape_from(comm_, grid_, pass_.equation(), data_density(comm_, problem_, grid_));
+        time = rate =
+            Figure::absent("escape is too slow to tell from rounding, or some of the mass never leaves");
         if (!escape.occupation) return;
         const double mean = mass_of(comm_, grid_, *escape.occupation);
         time = {mean, mean, 1e-7 * mean};
@@ -184,7 +190,8 @@ private:
         if (tries_smaller_box) try_smaller_box(rate);
     }
 
-    /// The mode's own tail says little, since the rate weighs it with the left eigenvector, which grows there.
+    /// The mode's own tail says little, since the rate weighs it with the left eigenvector, which grows
+    /// there.
     void try_smaller_box(Figure& rate) const {
         Grid smaller;
         for (const GridAxis& axis : grid_.axes) smaller.axes.push_back(axis.trimmed(axis.cells / 12));
@@ -201,13 +208,14 @@ private:
     const Grid& grid_;
     FigureIndex index_;
     double mass_;
-    double noise_;  
+    double noise_;
     std::vector<Figure> figures_;
 };
 
 }  // namespace
 
-Solution solution_of(const Communicator& comm, const GridProblem& problem, GridPass& pass, bool tries_smaller_box) {
+Solution solution_of(const Communicator& comm, const GridProblem& problem, GridPass& pass,
+                     bool tries_smaller_box) {
     const Grid& grid = pass.grid();
     Solution solution{grid.shape(), pass.progress().steps};
     if (pass.failed()) return solution;

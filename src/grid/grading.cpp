@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::size_t most_own_foci = 8;  // of modes or of breaks
 
-/// The weights are relative to that of the bulk, and say how many cells go to each factor of e in the distance.
-/// A line has cells to spare, so its foci are sharper.
+/// The weights are relative to that of the bulk, and say how many cells go to each factor of e in the
+/// distance. A line has cells to spare, so its foci are sharper.
 class Grader {
 public:
     Grader(const GridProblem& problem, int index, const GridAxis& axis, const std::optional<Reach>& reach)
@@ -64,18 +64,21 @@ private:
         const auto [kind, at] = axis_.side(high);
         const double start = std::max(distance_to_data(at), 1e-6 * spread_);
         if (wall.singular()) {
-            // Lumping errs by about the lump's depth, so that falls as fast as the other errors. Where the noise
-            // hardly vanishes it falls more slowly, or the smallest cells would be too stiff.
+            // Lumping errs by about the lump's depth, so that falls as fast as the other errors. Where the
+            // noise hardly vanishes it falls more slowly, or the smallest cells would be too stiff.
             const double order = std::clamp(2 / (2 - std::min(wall.power, 1.0)), 1.5, 2.0);
             grading_.lumps[high] = {(line_ ? 0.1 : 1) * std::min(spread_, start), order,
- kind == Boundary::absorbing ? 2 : (wall.mass_power < 1e-5 ? 0 : std::min(wall.mass_power, 100.0))};
+                                    kind == Boundary::absorbing
+                                        ? 2
+                                        : (wall.mass_power < 1e-5 ? 0 : std::min(wall.mass_power, 100.0))};
             grading_.rough = true;
             add(at, 0, 0.3);
         } else if (wall.natural()) {
             const double nearest =
                 reach_ ? std::abs((high != 0 ? reach_->seen.high : reach_->seen.low) - at) : start / 30;
             const double rounding = 1e-7 * std::abs(at);
-            if (nearest < spread_) add(at, std::max({nearest / 2, 1e-9 * std::min(spread_, start), rounding}), 0.7);
+            if (nearest < spread_)
+                add(at, std::max({nearest / 2, 1e-9 * std::min(spread_, start), rounding}), 0.7);
         } else if (kind == Boundary::reflecting && wall.layer < spread_ / 8) {
             add(at, std::max(2 * wall.layer, 1e-6 * spread_), 0.4);
         }
@@ -93,7 +96,8 @@ private:
         std::ranges::stable_sort(found, {}, &Focus::width);
         if (found.size() > most_own_foci) {
             const double typical = axis_.width() / static_cast<double>(found.size());
-            std::erase_if(found, [&](const Focus& focus) { return focus.width > std::min(spread_, typical) / 8; });
+            std::erase_if(found,
+                          [&](const Focus& focus) { return focus.width > std::min(spread_, typical) / 8; });
             found.resize(std::min(found.size(), 4 * most_own_foci));
         }
         for (const auto& [at, width, weight] : found)
@@ -103,8 +107,10 @@ private:
     /// Those at a wall have a focus already. If there are many, cells must be fine everywhere.
     void add_thin_features(const Landmarks& landmarks) {
         const double margin = spread_ / 4;
-        const Interval range{std::max(axis_.lower.at + (axis_.lower.kind == Boundary::open ? 0 : margin / 4), bulk_.low - 20 * margin),
-                             std::min(axis_.upper.at - (axis_.upper.kind == Boundary::open ? 0 : margin / 4), bulk_.high + 20 * margin)};
+        const Interval range{std::max(axis_.lower.at + (axis_.lower.kind == Boundary::open ? 0 : margin / 4),
+                                      bulk_.low - 20 * margin),
+                             std::min(axis_.upper.at - (axis_.upper.kind == Boundary::open ? 0 : margin / 4),
+                                      bulk_.high + 20 * margin)};
         std::vector<Interval> pieces = {range};
         for (const double at : grading_.breaks) {
             const double gap = 1e-9 * spread_;

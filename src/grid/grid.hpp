@@ -12,8 +12,8 @@ inline constexpr int most_grid_dimensions = 3;
 inline constexpr int fewest_cells = 8;
 
 /// A cell's id counts with the last axis fastest. A function on the grid is a vector with a value for each
-/// cell whose id the rank owns. A density is the cell's mass over the mean volume of a cell, so on graded cells
-/// it is the density of the place and not of x.
+/// cell whose id the rank owns. A density is the cell's mass over the mean volume of a cell, so on graded
+/// cells it is the density of the place and not of x.
 struct Grid {
     std::vector<GridAxis> axes;
 

@@ -65,8 +65,9 @@ struct Kolmogorov::Parts {
         petsc_check(PetscOptionsSetValue(options, "-ts_adapt_wnormtype", "INFINITY"));
         petsc_check(TSGetKSP(stepper, &solver));
         petsc_check(KSPSetType(solver, system->is_direct() ? KSPPREONLY : KSPGMRES));
-        petsc_check(KSPSetTolerances(solver, std::clamp(settings.tolerance.value_or(1e-5) / 10, 1e-8, settings.most_residual),
-                                     0, 1e30, 300));
+        petsc_check(KSPSetTolerances(
+            solver, std::clamp(settings.tolerance.value_or(1e-5) / 10, 1e-8, settings.most_residual), 0, 1e30,
+            300));
         petsc_check(TSSetFromOptions(stepper));
     }
 
@@ -157,8 +158,8 @@ Kolmogorov::Kolmogorov(const Communicator& comm, const Grid& grid, const Sde& sd
 Kolmogorov::~Kolmogorov() = default;
 
 Kolmogorov::Taken Kolmogorov::step(CellValues& p, double t, double dt) {
-    // Where the values are under a tenth of their peak, the error is measured against that. The mass of a lump
-    // counts as spread over its axis.
+    // Where the values are under a tenth of their peak, the error is measured against that. The mass of a
+    // lump counts as spread over its axis.
     const Grid& grid = parts_->mesh.grid();
     double peak = 0;
     grid.for_cells(comm_.owned(grid.cells()), [&](Count k, const int* index) {
@@ -205,7 +206,8 @@ CellValues Kolmogorov::cell_rates(Rate which) {
     return parts.mesh.gather(parts.out);
 }
 
-std::optional<CellValues> Kolmogorov::solve(double shift, const CellValues& right_side, double tolerance, double floor) {
+std::optional<CellValues> Kolmogorov::solve(double shift, const CellValues& right_side, double tolerance,
+                                            double floor) {
     Parts& parts = *parts_;
     KSPConvergedReason reason{};
     double residual = 0;

@@ -44,13 +44,14 @@ public:
 
     /// A p
     CellValues rate(const CellValues& p, double t);
-    /// At which each cell loses mass at time 0: in all, to absorbing walls, or across its upper face on the first
-    /// axis. `down` is that at which mass comes back across that face.
+    /// At which each cell loses mass at time 0: in all, to absorbing walls, or across its upper face on the
+    /// first axis. `down` is that at which mass comes back across that face.
     enum class Rate { leaving, absorption, up, down };
     CellValues cell_rates(Rate which);
     /// (shift − A)⁻¹ right_side at time 0, to about this relative error, if the solver converges. One that
     /// stalls in rounding counts as converged if its error is under `floor` in the 2-norm.
-    std::optional<CellValues> solve(double shift, const CellValues& right_side, double tolerance, double floor);
+    std::optional<CellValues> solve(double shift, const CellValues& right_side, double tolerance,
+                                    double floor);
 
     /// Those of `petsc_options` that nothing has asked for so far.
     std::string unused_options() const;

@@ -64,7 +64,7 @@ WallBehaviour Landmarks::toward(double at, int high) {
     WallBehaviour wall{.power = HUGE_VAL};
     bool defined = false;
     bool defined_beyond = false;
-    bool repels = true;       // as a Bessel process of dimension 2 or more
+    bool repels = true;     // as a Bessel process of dimension 2 or more
     bool lipschitz = true;  // whether a drift that vanishes does so at least linearly
     for (Count k = 0; k < probes_.size(); ++k) {
         std::vector<double> x(probes_[k], probes_[k + 1]);
@@ -110,7 +110,8 @@ std::vector<double> Landmarks::roots(double from, double to) const {
         const bool own_noise = contains({&own_[1], 1}, part);
         if (!own_noise && op != Op::sqrt && op != Op::power && op != Op::log && op != Op::divide) continue;
         for (const Expr& arg : part.args()) {
-            if (tried.size() >= 64 || !depends_only_on(arg, axis_) || std::ranges::count(tried, arg) > 0) continue;
+            if (tried.size() >= 64 || !depends_only_on(arg, axis_) || std::ranges::count(tried, arg) > 0)
+                continue;
             tried.push_back(arg);
             std::ranges::copy(flips_between(less(arg, 0), axis_, from, to, 4), std::back_inserter(found));
         }
@@ -148,7 +149,8 @@ Wall Landmarks::limit(int high) {
             return {Boundary::reflecting, at};
     }
     if (!truncated) return wall;
-    // Below zero a path makes up its deficit before it comes back, unless it never goes there or never returns.
+    // Below zero a path makes up its deficit before it comes back, unless it never goes there or never
+    // returns.
     const WallBehaviour there = toward(0, 0);
     const bool holds = ((there.noiseless || there.power > 0.99) && !(there.pushes_in && there.pushes_out)) ||
                        (there.singular_drift && there.closed);
@@ -182,7 +184,8 @@ std::vector<Interval> Landmarks::thin_features(const std::vector<Interval>& piec
         if (own[1].is(0) || derivative(derivative(function, along), along).is(0)) return;
         Profile(function, pieces, 8192).bisect([&](const Profile::Cell& cell) {
             const double level = cell.mass / cell.range.width();
-            const bool splits = cell.missed > 1e-3 * (relative ? level * width : 1) && cell.peak > 0.3 * level;
+            const bool splits =
+                cell.missed > 1e-3 * (relative ? level * width : 1) && cell.peak > 0.3 * level;
             if (splits && cell.range.width() < width) leaves.push_back(cell.range);
             return splits && cell.range.width() >= width / 1e4;
         });

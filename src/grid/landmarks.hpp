@@ -9,7 +9,7 @@ namespace driftback {
 
 /// How the variable's own drift and variance behave toward a point, from one side.
 struct WallBehaviour {
-    double power = 0;  // the variance goes like the depth to this power
+    double power = 0;       // the variance goes like the depth to this power
     double mass_power = 1;  // and, if the wall reflects, the mass within that depth
     bool noiseless = false;
     bool singular_drift = false;
@@ -39,11 +39,12 @@ public:
     /// The points within the range at which a coefficient jumps or has a kink, or the noise vanishes; rising.
     std::vector<double> breaks(Interval range);
 
-    /// The ranges over which the drift or the noise changes smoothly, by enough to matter, but within less than
-    /// `width`. A coarse grid could pass over them and show no sign. `pieces` lie between the breaks.
+    /// The ranges over which the drift or the noise changes smoothly, by enough to matter, but within less
+    /// than `width`. A coarse grid could pass over them and show no sign. `pieces` lie between the breaks.
     std::vector<Interval> thin_features(const std::vector<Interval>& pieces, double width) const;
 
-    /// Whether a coefficient jumps or has a kink along a surface that is not normal to an axis, or that moves.
+    /// Whether a coefficient jumps or has a kink along a surface that is not normal to an axis, or that
+    /// moves.
     bool has_oblique_breaks() const;
 
 private:

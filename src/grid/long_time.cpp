@@ -33,12 +33,13 @@ double rounding_floor(const Grid& grid) {
 }
 
 /// Each round is a very long implicit step. Solving for the change keeps its error relative to that.
-std::optional<CellValues> relaxed(const Communicator& comm, const Grid& grid, Kolmogorov& equation, CellValues p) {
+std::optional<CellValues> relaxed(const Communicator& comm, const Grid& grid, Kolmogorov& equation,
+                                  CellValues p) {
     const CellValues leaving = equation.cell_rates(Kolmogorov::Rate::leaving);
     for (int round = 0; round < 40; ++round) {
         comm.together(check_stop);
-        const std::optional<CellValues> change =
-            equation.solve(least_shift(comm, grid, leaving, p), equation.rate(p, 0), 1e-5, rounding_floor(grid));
+        const std::optional<CellValues> change = equation.solve(
+            least_shift(comm, grid, leaving, p), equation.rate(p, 0), 1e-5, rounding_floor(grid));
         if (!change) return std::nullopt;
         const CellValues before = p;
         add_multiple(p, 1, *change);
@@ -101,7 +102,8 @@ Escape escape_from(const Communicator& comm, const Grid& grid, Kolmogorov& equat
             right_side = equation.rate(p, 0);
             add_multiple(right_side, rate, p);
         }
-        std::optional<CellValues> next = equation.solve(shift, right_side, round == 0 ? 1e-9 : 1e-4, round == 0 ? 0 : rounding_floor(grid));
+        std::optional<CellValues> next = equation.solve(shift, right_side, round == 0 ? 1e-9 : 1e-4,
+                                                        round == 0 ? 0 : rounding_floor(grid));
         if (!next) break;
         if (round > 0) add_multiple(*next, 1, p);
         const double time = normalise(comm, grid, *next) / (round > 0 ? shift + rate : 1);

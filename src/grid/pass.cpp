@@ -33,10 +33,11 @@ GridPass::GridPass(const Communicator& comm, const GridProblem& problem, const G
       tolerance_(problem.task.tolerance.value_or(fixed_steps_ ? 1e-5 : default_tolerance(grid.shape())) /
                  (shorter_steps ? 16 : 1)),
       turns_(problem.time_structure.stops()),
-      equation_(comm, grid, problem.sde,
-                {backward, fixed_steps_ ? std::nullopt : std::optional(tolerance_), problem.task.petsc_options,
-                 // The coarse levels of a refinement judge the box by tails that a looser solve would drown.
-                 problem.task.cells_given ? 1e-3 : 2e-6, problem.time_structure.poles}),
+      equation_(
+          comm, grid, problem.sde,
+          {backward, fixed_steps_ ? std::nullopt : std::optional(tolerance_), problem.task.petsc_options,
+           // The coarse levels of a refinement judge the box by tails that a looser solve would drown.
+           problem.task.cells_given ? 1e-3 : 2e-6, problem.time_structure.poles}),
       observed_(problem.task.observables.names.size()) {
     if (fixed_steps_ && shorter_steps) *fixed_steps_ *= 2;
     if (!backward) return;
@@ -100,7 +101,8 @@ double GridPass::mass_after(double dt, double norm_before) {
     }
     const double mass = backward_ ? now_.mass * norm_of(state_) / norm_before
                                   : std::clamp(mass_of(comm_, grid_, state_), 0.0, now_.mass);
-    const double log_at_end = std::log(mass) + std::log(mass / now_.mass) * (problem_.sde.t_end - now_.t) / dt;
+    const double log_at_end =
+        std::log(mass) + std::log(mass / now_.mass) * (problem_.sde.t_end - now_.t) / dt;
     if (mass >= least_mass || (log_at_end > -600 && negative_mass_ < now_.mass)) return mass;
     std::ranges::fill(state_, 0);
     return 0;
@@ -136,8 +138,8 @@ double GridPass::step(double stop, std::optional<double> most_change) {
         return 0;
     }
     // The logarithmic mean is exact for a steady decay.
-    time_inside +=
-        taken.dt * (left > 0 && left < 0.999 * mass ? (mass - left) / std::log(mass / left) : (mass + left) / 2);
+    time_inside += taken.dt * (left > 0 && left < 0.999 * mass ? (mass - left) / std::log(mass / left)
+                                                               : (mass + left) / 2);
     take_density(left);
     if (!most_change) return 0;
     const double change = distance_between(comm_, grid_, density_, before);

@@ -31,8 +31,8 @@ public:
         PerSide edge_shares = {};  // the same, as a share of the mass that was left
     };
 
-    /// With `shorter_steps`, the steps or the tolerance that the deck gives are refined. It has no values until
-    /// `start` or `resume`.
+    /// With `shorter_steps`, the steps or the tolerance that the deck gives are refined. It has no values
+    /// until `start` or `resume`.
     GridPass(const Communicator& comm, const GridProblem& problem, const Grid& grid, bool backward,
              bool shorter_steps);
 

@@ -62,13 +62,15 @@ bool next_will_do(const std::vector<Solution>& levels) {
         if (!figure.exists() || belongs_to_box(figure)) continue;
         const std::vector<double> values = history_of(pointers_to(levels), k);
         const Convergence found = convergence_of(values, negligible_in(figure));
-        if (values.size() < 2 || found.error / found.gain > std::max(Refinement::target / 2 * figure.scale, figure.noise))
+        if (values.size() < 2 ||
+            found.error / found.gain > std::max(Refinement::target / 2 * figure.scale, figure.noise))
             return false;
     }
     return !figures.empty();
 }
 
-/// With no cells given: the next level, or the reported pass if that is good enough or all that can be afforded.
+/// With no cells given: the next level, or the reported pass if that is good enough or all that can be
+/// afforded.
 GridJob refining(const GridProblem& problem, const Grid& box, const std::vector<Solution>& levels) {
     const int d = problem.dimension();
     const std::vector<int> most = problem.task.box.shape();
@@ -98,8 +100,9 @@ GridJob refining(const GridProblem& problem, const Grid& box, const std::vector<
 /// The level whose steps are also halved: the coarsest of the last two that is not very coarse.
 const Solution& level_for_steps(const std::vector<Solution>& levels) {
     const Solution& coarser = levels[levels.size() - 2];
-    return std::ranges::min(coarser.shape) >= 32 || levels.back().shape > scaled(coarser.shape, 2) ? coarser
-                                                                                                 : levels.back();
+    return std::ranges::min(coarser.shape) >= 32 || levels.back().shape > scaled(coarser.shape, 2)
+               ? coarser
+               : levels.back();
 }
 
 /// By how many cells each side must move out for the figures to meet what is `allowed` of their scales.
@@ -114,8 +117,8 @@ PerSide demands_of(const Solution& solution, double allowed, bool& vain) {
                 const double excess = figure.tails[a][high] / (allowed * figure.scale);
                 if (excess <= 1 || figure.margins[a][high] == 0) continue;
                 const double wanted = figure.margins[a][high] * std::log(5 * excess);
-                cells[a][high] =
-                    std::max(cells[a][high], std::clamp(wanted, solution.shape[a] / 12.0, solution.shape[a] / 2.0));
+                cells[a][high] = std::max(
+                    cells[a][high], std::clamp(wanted, solution.shape[a] / 12.0, solution.shape[a] / 2.0));
                 vain = vain && figure.diverges;
             }
         }
@@ -143,21 +146,34 @@ std::optional<GridJob> Refinement::next(const GridProblem& problem, const Grid& 
     return std::nullopt;
 }
 
-std::optional<Grid> Refinement::add_level(const GridProblem& problem, std::optional<BoxChooser>& chooser, const Grid& grid,
-                                          Solution solution, const std::vector<std::vector<double>>& marginals) {
+std::optional<Grid> Refinement::add_level(const GridProblem& problem, std::optional<BoxChooser>& chooser,
+                                          const Grid& grid, Solution solution,
+                                          const std::vector<std::vector<double>>& marginals) {
     const GridTask& task = problem.task;
     std::optional<Grid> box;
-    if (getenv("GD")) { fmt::print(stderr, "# {} steps {} neg {:.1e} edge {:.1e} box", grid.axes[0].cells, solution.steps, solution.negative_mass, solution.edge_mass); for (auto& ax : grid.axes) fmt::print(stderr, " {:.4g}..{:.4g}(f{} s{}{} b{})", ax.lower.at, ax.upper.at, ax.grading.foci.size(), +ax.singular(0), +ax.singular(1), ax.grading.breaks.size()); for (auto& f : solution.figures) if (f.exists()) fmt::print(stderr, " | {:.8g} t{:.0e}{}", f.value, f.truncation(), f.diverges ? "D" : ""); fmt::print(stderr, " @{:.3f}\n", 1e-6 * (double)clock()); } // DEBUG
+    if (getenv("GD")) {
+        fmt::print(stderr, "# {} steps {} neg {:.1e} edge {:.1e} box", grid.axes[0].cells, solution.steps,
+                   solution.negative_mass, solution.edge_mass);
+        for (auto& ax : grid.axes)
+            fmt::print(stderr, " {:.4g}..{:.4g}(f{} s{}{} b{})", ax.lower.at, ax.upper.at,
+                       ax.grading.foci.size(), +ax.singular(0), +ax.singular(1), ax.grading.breaks.size());
+        for (auto& f : solution.figures)
+            if (f.exists())
+                fmt::print(stderr, " | {:.8g} t{:.0e}{}", f.value, f.truncation(), f.diverges ? "D" : "");
+        fmt::print(stderr, " @{:.3f}\n", 1e-6 * (double)clock());
+    }  // DEBUG
     if (!box_settled && !solution.figures.empty() && (levels.empty() || !task.cells_given)) {
         // A wider box costs given cells their accuracy, and costs a refinement the levels that it has.
-        const double allowed = task.cells_given ? std::clamp(default_tolerance(task.box.shape()) / 30, 3e-6, 1e-4)
-                                                : target / (levels.empty() ? 20 : 4);
+        const double allowed = task.cells_given
+                                   ? std::clamp(default_tolerance(task.box.shape()) / 30, 3e-6, 1e-4)
+                                   : target / (levels.empty() ? 20 : 4);
         bool vain = false;
         const PerSide cells = demands_of(solution, allowed, vain);
         // Most tails fall ever faster, so the first steps are short.
         box = chooser->widened(grid, cells, std::min(std::pow(1.5, boxes), 30.0));
         // An exit time that is infinite may grow with the box until it cannot be found at all.
-        const bool lost = vain_boxes > 0 && !box && problem.absorbs() && !solution.figures[FigureIndex::exit_time].exists();
+        const bool lost =
+            vain_boxes > 0 && !box && problem.absorbs() && !solution.figures[FigureIndex::exit_time].exists();
         vain_boxes = (box && vain) || lost ? vain_boxes + 1 : 0;
         if (vain_boxes == 1) sufficient_box = sides_of(grid);
         if (lost || (box && (boxes >= most_boxes || vain_boxes > most_vain_boxes))) {
@@ -195,8 +211,9 @@ std::vector<GridEstimate> Refinement::estimates() const {
         const std::vector<double> values = history_of(all, k);
         if (values.size() < 3) {
             const Solution& coarser = *all[all.size() - 1 - values.size()];
-            estimate.reason = "on a coarser grid " + (coarser.figures.empty() ? "no single steady state was found"
-                                                                              : coarser.figures[k].reason);
+            estimate.reason =
+                "on a coarser grid " +
+                (coarser.figures.empty() ? "no single steady state was found" : coarser.figures[k].reason);
             continue;
         }
         if (k == FigureIndex::escape_rate) {
@@ -209,17 +226,20 @@ std::vector<GridEstimate> Refinement::estimates() const {
             figure.noise += 2 * std::abs(shorter.value - longer);
         }
         const Convergence cells = convergence_of(values, negligible_in(figure));
-        estimate.error = cells.error + std::abs(values.back() - figure.value) + figure.truncation() + figure.noise;
+        estimate.error =
+            cells.error + std::abs(values.back() - figure.value) + figure.truncation() + figure.noise;
         if (k == FigureIndex::backward) {
             estimate.error += std::abs(*backward - figure.value);
             estimate.value = *backward;
         }
         if (belongs_to_box(figure)) {
-            estimate.reason = "it depends on where the box ends, so it belongs to the box and not to the equation";
+            estimate.reason =
+                "it depends on where the box ends, so it belongs to the box and not to the equation";
             if (k != FigureIndex::escape_rate) estimate.reason += ". It may be infinite";
         } else if (!cells.converging) {
             estimate.reason = fmt::format(
-                "it is not converging as the cells are halved: the last three grids give {:.6g}, {:.6g} and {:.6g}",
+                "it is not converging as the cells are halved: the last three grids give {:.6g}, {:.6g} and "
+                "{:.6g}",
                 values.end()[-3], values.end()[-2], values.back());
         }
     }

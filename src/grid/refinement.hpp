@@ -47,8 +47,9 @@ struct Refinement {
 
     /// Takes a level. If its figures call for another box, returns that and forgets all levels. There
     /// need be no chooser once the box is settled.
-    std::optional<Grid> add_level(const GridProblem& problem, std::optional<BoxChooser>& chooser, const Grid& grid,
-                                  Solution solution, const std::vector<std::vector<double>>& marginals);
+    std::optional<Grid> add_level(const GridProblem& problem, std::optional<BoxChooser>& chooser,
+                                  const Grid& grid, Solution solution,
+                                  const std::vector<std::vector<double>>& marginals);
     /// For a level that failed: the box before this one, which is then kept.
     bool can_retreat() const { return !box_settled && !last_box.empty() && levels.empty(); }
     Grid retreat(BoxChooser& chooser);

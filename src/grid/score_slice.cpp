@@ -45,8 +45,8 @@ void unlump(const Grid& grid, int axis, std::vector<double>& p) {
     }
 }
 
-/// log p where it can be trusted, and elsewhere the envelope of cones that fall away from the trusted cells, each
-/// from the level of trust.
+/// log p where it can be trusted, and elsewhere the envelope of cones that fall away from the trusted cells,
+/// each from the level of trust.
 std::vector<double> trusted_logs(const Grid& grid, const std::vector<double>& p, const Points& balance) {
     const double least = trusted_share * std::ranges::max(p);
     std::vector<double> logs(p.size());
@@ -62,7 +62,8 @@ std::vector<double> trusted_logs(const Grid& grid, const std::vector<double>& p,
             const auto cone = [&](int k) -> double& { return cones[first + (k < n ? k : k - n) * s]; };
             const auto fall = [&](int k, int outward) {
                 const int cell = k < n ? k : k - n;
-                return slope + std::clamp(-outward * balance[first + cell * s][a] * axis.size(cell), 0.0, 30.0);
+                return slope +
+                       std::clamp(-outward * balance[first + cell * s][a] * axis.size(cell), 0.0, 30.0);
             };
             for (int k = 1; k < span; ++k) cone(k) = std::max(cone(k), cone(k - 1) - fall(k, 1));
             for (int k = span - 2; k >= 0; --k) cone(k) = std::max(cone(k), cone(k + 1) - fall(k, -1));
@@ -90,13 +91,14 @@ Points score_slice(const Grid& grid, std::vector<double> all_cells, const Points
         }
         for_grid_lines(grid, a, [&](Count first, Count s) {
             const auto slope = [&](int k) {
-                return (logs[first + (k < n - 1 ? k + 1 : 0) * s] - logs[first + k * s] - growth[k]) / gaps[k];
+                return (logs[first + (k < n - 1 ? k + 1 : 0) * s] - logs[first + k * s] - growth[k]) /
+                       gaps[k];
             };
             for (int k = 0; k < n; ++k) {
                 const int before = k > 0 ? k - 1 : (axis.periodic() ? n - 1 : 0);
                 const int after = k < n - 1 || axis.periodic() ? k : k - 1;
-                // That of the parabola through three centres. Toward a singular wall, log p is straighter in the
-                // place than in x.
+                // That of the parabola through three centres. Toward a singular wall, log p is straighter in
+                // the place than in x.
                 score[first + k * s][a] =
                     axis.singular(0) || axis.singular(1)
                         ? (slope(before) * gaps[before] + slope(after) * gaps[after]) / (2 * axis.size(k))

@@ -44,7 +44,8 @@ double stiffness(Tape& jacobian, const Points& x, double t) {
     const int d = x.dimension;
     std::vector<double> rates(15);
     for (std::size_t k = 0; k < rates.size(); ++k) {
-        const std::span<const double> entries = jacobian({x[static_cast<Count>(k)], static_cast<std::size_t>(d)}, {t});
+        const std::span<const double> entries =
+            jacobian({x[static_cast<Count>(k)], static_cast<std::size_t>(d)}, {t});
         for (int a = 0; a < d; ++a) {
             for (int b = 0; b < d; ++b)
                 rates[k] = std::fmax(rates[k], std::sqrt(std::abs(entries[a * d + b] * entries[b * d + a])));
@@ -82,7 +83,8 @@ bool follow(const Dynamics& dynamics, const Mixture& data, std::vector<Reach>& r
 }
 
 /// With ever shorter steps, and in the end implicit ones.
-bool follow_somehow(const GridProblem& problem, const Sde& sde, const std::vector<Walls>& walls, std::vector<Reach>& reaches) {
+bool follow_somehow(const GridProblem& problem, const Sde& sde, const std::vector<Walls>& walls,
+                    std::vector<Reach>& reaches) {
     const TimeStructure& structure = problem.time_structure;
     for (const auto& [method, steps] : {std::pair{Method::euler, 200},
                                         {Method::euler, 1600},
@@ -111,7 +113,8 @@ std::optional<std::vector<Reach>> scout(const GridProblem& problem, const std::v
     std::vector<Reach> reaches(sde.dimension());
     if (!follow_somehow(problem, sde, walls, reaches)) return std::nullopt;
     for (Count k = 0; k < data.modes(); ++k) {  // a light mode may have had no particle
-        for (int a = 0; a < sde.dimension(); ++a) cover(reaches[a].padded, data.means[k][a], data.means[k][a]);
+        for (int a = 0; a < sde.dimension(); ++a)
+            cover(reaches[a].padded, data.means[k][a], data.means[k][a]);
     }
     if (!problem.task.steady) return reaches;
     sde.t_end *= 20;

@@ -13,8 +13,8 @@ struct Figure {
     double scale = 0;  // against which its error is judged
     double noise = 0;  // what the solvers' tolerances may leave in it
     std::string reason = {};
-    PerSide tails = {};      // the error from cutting the equation off at each side of the box
-    PerSide margins = {};    // the cells by which a side must move out for its tail to fall by a factor of e
+    PerSide tails = {};     // the error from cutting the equation off at each side of the box
+    PerSide margins = {};   // the cells by which a side must move out for its tail to fall by a factor of e
     bool diverges = false;  // whether it gathers as much at the edge of the box as further in
 
     static Figure absent(std::string why) { return {.reason = std::move(why)}; }

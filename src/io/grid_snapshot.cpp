@@ -28,7 +28,8 @@ void write_snapshot(const Communicator& comm, const Path& path, const Provenance
             const std::string name = unused(names[a] + "_bounds");
             h5::set_attribute(scales[a + 1], "bounds", name);
             h5::check(H5Dwrite(h5::variable_over(file, name, H5T_NATIVE_DOUBLE, {scales[a + 1], bound}),
-                               H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, snapshot.axes[a].bounds.data()));
+                               H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                               snapshot.axes[a].bounds.data()));
         }
         h5::variable_over(file, snapshot.variable, H5T_NATIVE_DOUBLE, {scales.begin(), scales.end()});
     };

@@ -6,6 +6,7 @@
 #include "core/backend.hpp"
 #include "core/block.hpp"
 #include "core/device_array.hpp"
+#include "score/knot_index.hpp"
 #include "score/score.hpp"
 
 namespace driftback {
@@ -22,7 +23,7 @@ struct GridScoreSweep {
         Real pull;      // for each cell beyond the box
         // If the cells are graded: the lower wall, the centres, and the upper wall. A periodic axis has the
         // image of a centre in place of each wall.
-        const double* knots = nullptr;
+        KnotSearch graded = {};
         bool singular[2] = {};
     };
     struct Moment {
@@ -42,36 +43,23 @@ struct GridScoreSweep {
         sweep<3>(block, moments[index], x, s);
     }
 
-    static constexpr int together = 16;
-
-    /// For some lanes, the first centre above x, counted from 0. Their bisections go in step, without a branch.
-    DRIFTBACK_FUNCTION static void search(const Axis& axis, const Real* x, int lanes, int* above) {
-        for (int lane = 0; lane < lanes; ++lane) above[lane] = 0;
-        for (int count = axis.cells + 1; count > 1; count -= count / 2) {
-            const int half = count / 2;
-            for (int lane = 0; lane < lanes; ++lane)
-                above[lane] += half & -static_cast<int>(axis.knots[above[lane] + half] <= x[lane]);
-        }
-    }
-
-    /// Sets how far x is on the way to the centre above it. Returns the factor by which the score has grown
-    /// between the last centre and x, toward a singular wall.
-    DRIFTBACK_FUNCTION static Real locate(const Axis& axis, double x, int above, Real& share) {
-        const double part = (x - axis.knots[above]) / (axis.knots[above + 1] - axis.knots[above]);
+    /// Finds the first centre above x, counted from 0, and how far x is on the way to it. Returns the factor
+    /// by which the score has grown between the last centre and x, toward a singular wall.
+    DRIFTBACK_INLINE static Real locate(const Axis& axis, double x, int& above, Real& share) {
+        above = axis.graded(x);
+        const double* knots = axis.graded.knots + above;
+        const double part = (x - knots[0]) / (knots[1] - knots[0]);
         share = static_cast<Real>(part > 0 ? (part < 1 ? part : 1) : 0);
-        const double depth = above == 0 && axis.singular[0] ? part : (above == axis.cells && axis.singular[1] ? 1 - part : 1);
+        const bool lowest = axis.singular[0] && above == 0;
+        if (!lowest && !(axis.singular[1] && above == axis.cells)) return 1;
+        const double depth = lowest ? part : 1 - part;
         return static_cast<Real>(depth > 0 ? 1 / (depth > 1e-20 ? depth : 1e-20) : 1);
     }
 
     template <int D>
     DRIFTBACK_SWEEP void sweep(Block block, Moment moment, Rows<Real> x, Rows<Real> s) const {
         const float* earlier = values + moment.earlier;
-        int found[D][together] = {};
         for (int lane = 0; lane < block.lanes; ++lane) {
-            for (int a = 0; a < D && lane % together == 0; ++a) {
-                const int left = block.lanes - lane;
-                if (axes[a].knots != nullptr) search(axes[a], &x[a][lane], left < together ? left : together, found[a]);
-            }
             int corners[D][2];
             Real shares[D];
             Real beyond[D];
@@ -84,11 +72,7 @@ struct GridScoreSweep {
                 int above = static_cast<int>(inside + Real{0.5});
                 beyond[a] = axis.periodic ? 0 : place - inside;
                 shares[a] = inside + Real{0.5} - static_cast<Real>(above);
-                growth[a] = 1;
-                if (axis.knots != nullptr) {
-                    above = found[a][lane % together];
-                    growth[a] = locate(axis, x[a][lane], above, shares[a]);
-                }
+                growth[a] = axis.graded.bins > 0 ? locate(axis, x[a][lane], above, shares[a]) : 1;
                 corners[a][0] = above > 0 ? above - 1 : (axis.periodic ? axis.cells - 1 : 0);
                 corners[a][1] = above < axis.cells ? above : (axis.periodic ? 0 : axis.cells - 1);
             }
@@ -108,8 +92,8 @@ struct GridScoreSweep {
                 }
             }
             for (int a = 0; a < D; ++a) {
-                s[a][lane] =
-                    beyond[a] == 0 ? growth[a] * sum[a] : std::copysign(sum[a], -beyond[a]) - axes[a].pull * beyond[a];
+                s[a][lane] = beyond[a] == 0 ? growth[a] * sum[a]
+                                            : std::copysign(sum[a], -beyond[a]) - axes[a].pull * beyond[a];
             }
         }
     }
@@ -131,8 +115,8 @@ public:
             std::vector<double> knots = {periodic ? centres.back() - (upper - lower) : lower};
             knots.insert(knots.end(), centres.begin(), centres.end());
             knots.push_back(periodic ? centres.front() + (upper - lower) : upper);
-            knots_[a] = to_device<double>("score knots", knots);
-            sweep_.axes[a].knots = knots_[a].data();
+            knots_[a] = KnotIndex(knots);
+            sweep_.axes[a].graded = knots_[a].search();
             std::ranges::copy(singular, sweep_.axes[a].singular);
         }
         sweep_.slice = std::ssize(table_->values) / std::ssize(table_->times);
@@ -163,7 +147,7 @@ private:
     std::shared_ptr<const ScoreTable> table_;
     GridScoreSweep<Real> sweep_;
     DeviceArray<float> values_;
-    std::array<DeviceArray<double>, 3> knots_;
+    std::array<KnotIndex, 3> knots_;
     DeviceArray<Moment> moments_;
 };
 

@@ -38,7 +38,7 @@ struct ScoreTable {
         double lower;
         double upper;
         bool periodic;
-        std::vector<double> centres = {};  // none if the cells are equal
+        std::vector<double> centres = {};   // none if the cells are equal
         std::array<bool, 2> singular = {};  // whether the score goes like 1/depth toward each wall
     };
 

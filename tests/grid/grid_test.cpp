@@ -11,6 +11,7 @@
 #include "grid/kolmogorov.hpp"
 #include "grid/long_time.hpp"
 #include "grid/score_slice.hpp"
+#include "score/knot_index.hpp"
 #include "support/runs.hpp"
 
 namespace driftback::test {
@@ -96,6 +97,20 @@ TEST(GridAxis, PutsFacesOnBreaksAndKeepsThemWhenTheCellsDouble) {
         EXPECT_NEAR(axis.size(i) / axis.extent(i), 1, 0.01);
     }
     EXPECT_LT(axis.extent(axis.cell_of(0.3)), axis.extent(0) / 20);
+}
+
+TEST(KnotIndex, AgreesWithABisection) {
+    if (kernels_on_gpu()) GTEST_SKIP() << "the host cannot read its knots";
+    GridAxis axis = graded_axis(300, Boundary::reflecting);
+    axis.grading.foci.insert(axis.grading.foci.end(), {{-1, 1e-9, 0.3}, {1, 1e-7, 0.3}});
+    axis = axis.with_cells(300);
+    std::vector<double> faces(301);
+    for (int i = 0; i <= 300; ++i) faces[i] = axis.face(i);
+    const KnotIndex index(faces);
+    for (const double face : faces) {
+        for (const double x : {face, std::nextafter(face, -2), face + 0.01, face * 1e9})
+            EXPECT_EQ(index.search()(x), axis.cell_of(x));
+    }
 }
 
 TEST(Kolmogorov, ALineIsSolvedOutrightInBothDirections) {

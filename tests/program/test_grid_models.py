@@ -53,7 +53,9 @@ def test_a_singular_density_has_its_mass_in_the_right_cells(driftback, ranks):
     with xarray.open_dataset(driftback.folder / "out/fokker_planck/0000.h5") as file:
         low, high = file.x_bounds.to_numpy().T
         assert [low[0], *low[1:], high[-1]] == [0, *high[:-1], grid["upper"][0]]
-        assert np.cumsum(file.density[0].to_numpy() * (high - low)) == pytest.approx(CIR_LAW.cdf(high), abs=1e-3)
+        assert np.cumsum(file.density[0].to_numpy() * (high - low)) == pytest.approx(
+            CIR_LAW.cdf(high), abs=1e-3
+        )
 
 
 def test_heston_keeps_its_means(driftback):
@@ -94,7 +96,9 @@ def test_a_thin_layer_of_low_noise_is_not_passed_over(driftback):
     def noise(x):
         return 1 - 0.99 * np.exp(-((x - 0.37) ** 2) / 1e-8)
 
-    layer = integrate.quad(lambda x: (1 - x) * (noise(x) ** -2 - 1), 0.369, 0.371, points=[0.37], limit=200)[0]
+    layer = integrate.quad(lambda x: (1 - x) * (noise(x) ** -2 - 1), 0.369, 0.371, points=[0.37], limit=200)[
+        0
+    ]
     walls = "domain = { lower = -1, upper = 1, boundary = 'absorbing' }"
     deck = deck_of(driftback, 0, 0, "1 - 0.99*exp(-(x - 0.37)^2/1e-8)", walls)
     assert_right(solved(driftback, deck)["exit_time"], 1 + layer)
@@ -160,5 +164,7 @@ def test_graded_cells_give_the_same_on_any_ranks_and_across_a_restart(driftback)
 def test_the_grids_score_reverses_a_singular_density(driftback):
     deck = deck_of(driftback, 0, "1.25*(0.04 - x)", "sqrt(x)", "particles = 20000")
     overrides = ["data={kind='gaussian', mean=0.04, std=0.008}", "sde.nonnegative=['x']", "score.kind=grid"]
-    w2 = driftback.run(deck, *overrides, "reverse.steps=4000", "measure.metrics=['w2']", threads=2)["measure"]["w2"]
+    w2 = driftback.run(deck, *overrides, "reverse.steps=4000", "measure.metrics=['w2']", threads=2)[
+        "measure"
+    ]["w2"]
     assert w2["value"] < 1.5 * w2["floor"] + 2 * w2["stderr"]

@@ -59,19 +59,21 @@ inline FittedFlux smooth_flux(const Stencil& drift, const Stencil& diffusion, do
     const double dv = df - ddg / h;
     double v = f - dg / h - ddf / 12 - lean / 2 * dv;
     // Where the drift grows many times from cell to cell, they could turn it round and make a false well.
-    if (drift[1] * drift[2] > 0 && std::abs(ddf) > 3 * std::max(std::min(std::abs(drift[1]), std::abs(drift[2])), g / h)) v += ddf / 12;
+    if (drift[1] * drift[2] > 0 &&
+        std::abs(ddf) > 3 * std::max(std::min(std::abs(drift[1]), std::abs(drift[2])), g / h))
+        v += ddf / 12;
     const double fitted = g > 0 ? std::clamp(g - (ddg + dg * dg / g + dv * h) / 12, g / 2, 2 * g) : 0;
     const double against = fitted_rate(-std::abs(v), fitted / h);
     return {against + std::max(v, 0.0), against + std::max(-v, 0.0), lean,
             lean * lean / 4 - 1.0 / 6 + weight_spread(lean, f, g / h)};
 }
 
-/// For coefficients that may jump at a face or be singular at a wall, with D > 0. There D p is smooth where p is
-/// not, and the flux is the fall of D p e^−ψ over the integral of the scale density e^−ψ, with ψ′ = f/D.
+/// For coefficients that may jump at a face or be singular at a wall, with D > 0. There D p is smooth where p
+/// is not, and the flux is the fall of D p e^−ψ over the integral of the scale density e^−ψ, with ψ′ = f/D.
 /// `slope` is ψ′ per cell, without the part that grading adds. That part rises by `stretch` between the two
 /// centres, and its slope by `stretch_bend`.
-inline FittedFlux scale_flux(const Stencil& slope, const Stencil& diffusion, double stretch, double stretch_bend,
-                             double h) {
+inline FittedFlux scale_flux(const Stencil& slope, const Stencil& diffusion, double stretch,
+                             double stretch_bend, double h) {
     // The harmonic mean of the second differences on either side ignores a jump on one.
     const double before = slope[0] - 2 * slope[1] + slope[2];
     const double after = slope[1] - 2 * slope[2] + slope[3];

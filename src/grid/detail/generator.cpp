@@ -77,7 +77,8 @@ template <class Visit>
 void Generator::for_slabs(int a, int first, int last, const Visit& visit) const {
     const Count s = mesh_.stride(a);
     for (Count block = 0; block < mesh_.patch_cells(); block += s * mesh_.extent(a)) {
-        for (int local = first; local <= last; ++local) visit(local, block + local * s, block + (local + 1) * s);
+        for (int local = first; local <= last; ++local)
+            visit(local, block + local * s, block + (local + 1) * s);
     }
 }
 
@@ -94,7 +95,8 @@ void Generator::to_equal_cells(int a, Points& values) const {
             values[i][d + a] *= slope * slope;
             values[i][a] = values[i][a] * slope - values[i][d + a] * bend;
             for (std::size_t k = 0; k < couplings_.size(); ++k) {
-                if (couplings_[k].first == a || couplings_[k].second == a) values[i][2 * d + k] *= lumped ? 0 : slope;
+                if (couplings_[k].first == a || couplings_[k].second == a)
+                    values[i][2 * d + k] *= lumped ? 0 : slope;
             }
         }
     });
@@ -130,7 +132,8 @@ std::optional<std::vector<double>> Generator::set_time(double t) {
     }
     fastest_rate_ = 0;
     mesh_.for_lines([&](Count place, Count, Count length) {
-        for (Count i = place; i < place + length; ++i) fastest_rate_ = std::max(fastest_rate_, leaving_rate(i));
+        for (Count i = place; i < place + length; ++i)
+            fastest_rate_ = std::max(fastest_rate_, leaving_rate(i));
     });
     return std::nullopt;
 }
@@ -184,9 +187,10 @@ void Generator::fit_faces(int a, const Points& values) {
         const Stencil diffusion = around(d + a);
         const bool by_scale = axis.grading.rough && std::ranges::min(diffusion) > 1e-100;
         for (int k = 0; k < 4 && by_scale; ++k) drift[k] = drift[k] / diffusion[k] * h + bends[local - 1 + k];
-        const FittedFlux flux = by_scale ? scale_flux(drift, diffusion, log_sizes[local] - log_sizes[local + 1],
-                                                      bends[local] - bends[local + 1], h)
-                                         : smooth_flux(drift, diffusion, h);
+        const FittedFlux flux = by_scale
+                                    ? scale_flux(drift, diffusion, log_sizes[local] - log_sizes[local + 1],
+                                                 bends[local] - bends[local + 1], h)
+                                    : smooth_flux(drift, diffusion, h);
         up[i] = flux.up / h;
         down[i] = flux.down / h;
         upwind[i] = flux.lean;
@@ -244,7 +248,8 @@ Generator::Difference Generator::difference(int a, bool of_flux) const {
         if (axis.periodic()) return on_face(row, cell) - on_face(row - 1, cell);
         if (std::min(row, cell) < 0 || std::max(row, cell) >= n) return 0.0;
         const int depth = std::min(row, n - 1 - row);
-        if (of_flux || depth > 1 || axis.singular(depth == row ? 0 : 1)) return on_face(row, cell) - on_face(row - 1, cell);
+        if (of_flux || depth > 1 || axis.singular(depth == row ? 0 : 1))
+            return on_face(row, cell) - on_face(row - 1, cell);
         if (std::abs(cell - row) > 1) return 0.0;
         if (depth == 1) return (cell - row) / 2.0;
         const double inward = row == 0 ? 1 : -1;

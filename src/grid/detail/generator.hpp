@@ -22,10 +22,10 @@ struct Faces {
 /// The finite-volume operator A of ∂p/∂t = A p on a rank's patch, or its transpose. Collective over the
 /// mesh's ranks.
 ///
-/// Along each axis the flux starts from a fitted one, which is monotone and right at equilibrium. Its neighbours
-/// undo the averaging in it, which gives order 4 where diffusion rules and 3 where drift does. Mixed derivatives
-/// are central differences of order 4. Next to a wall or a break the order is 2. Graded cells are equal cells in
-/// another coordinate.
+/// Along each axis the flux starts from a fitted one, which is monotone and right at equilibrium. Its
+/// neighbours undo the averaging in it, which gives order 4 where diffusion rules and 3 where drift does.
+/// Mixed derivatives are central differences of order 4. Next to a wall or a break the order is 2. Graded
+/// cells are equal cells in another coordinate.
 class Generator {
 public:
     Generator(const Mesh& mesh, const Sde& sde, bool transposed);

@@ -12,8 +12,8 @@ void LineSolver::factor(double shift) {
         const Count i = k + ghosts;
         const double own = 1 + behind[i] - ahead[i - 1];
         const std::array c = {behind[i - 1], -own - behind[i - 1], own - ahead[i], ahead[i]};
-        row[k] = {c[0] * up[i - 2], c[1] * up[i - 1] - c[0] * down[i - 2], 0, c[3] * up[i + 1] - c[2] * down[i],
-                  -c[3] * down[i + 1]};
+        row[k] = {c[0] * up[i - 2], c[1] * up[i - 1] - c[0] * down[i - 2], 0,
+                  c[3] * up[i + 1] - c[2] * down[i], -c[3] * down[i + 1]};
     }
     // The sums of the next three columns, over the rows that are left.
     std::array<double, 3> sums = {shift + down[ghosts - 1], shift, shift};

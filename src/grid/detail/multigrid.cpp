@@ -14,9 +14,11 @@ struct Multigrid::Level {
     std::array<int, 3> merged{};  // 1 along the axes whose pairs make the next level's cells
     std::array<std::vector<float>, 3> up, down;
     std::vector<float> volume, inverse;
-    std::vector<double> diagonal;  // in single precision the shift would be lost beside the rates of small cells
+    std::vector<double>
+        diagonal;  // in single precision the shift would be lost beside the rates of small cells
     std::vector<double> x, b, line;
-    // Only for smoothing by lines: the inverse pivots of the tridiagonal systems along each axis, and work space.
+    // Only for smoothing by lines: the inverse pivots of the tridiagonal systems along each axis, and work
+    // space.
     std::array<std::vector<double>, 3> pivots;
     std::vector<double> change;
     double fastest_rate = 0;
@@ -98,9 +100,11 @@ struct Multigrid::Level {
             const float* below = from_below(2) + first - 1;
             const float* above = from_above(2) + first;
             double carried = 0;
-            for (int k = 0; k < size[2]; ++k) line[k] = carried = line[k] * pivot[k] + below[k] * pivot[k] * carried;
+            for (int k = 0; k < size[2]; ++k)
+                line[k] = carried = line[k] * pivot[k] + below[k] * pivot[k] * carried;
             carried = 0;
-            for (int k = size[2] - 1; k >= 0; --k) x[first + k] += carried = line[k] + above[k] * pivot[k] * carried;
+            for (int k = size[2] - 1; k >= 0; --k)
+                x[first + k] += carried = line[k] + above[k] * pivot[k] * carried;
         });
     }
 

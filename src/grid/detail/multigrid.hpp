@@ -15,8 +15,8 @@ public:
     Multigrid(const Mesh& mesh, const Generator& generator);
     ~Multigrid();
 
-    /// Takes the generator's fluxes as they are now. Smoothing `by_lines` costs three times as much, but copes with
-    /// any anisotropy, as graded cells have, and all axes are then merged.
+    /// Takes the generator's fluxes as they are now. Smoothing `by_lines` costs three times as much, but
+    /// copes with any anisotropy, as graded cells have, and all axes are then merged.
     void build(bool by_lines);
     void set_shift(double shift);
     void apply(Vec in, Vec out);

@@ -98,13 +98,14 @@ void ShiftedSystem::assemble() {
     petsc_check(MatAssemblyEnd(monotone_, MAT_FINAL_ASSEMBLY));
 }
 
-/// `stiffness` is about the condition number. A cycle that smooths by points is the cheapest, but struggles with
-/// strong drift and with anisotropy that turns from place to place.
+/// `stiffness` is about the condition number. A cycle that smooths by points is the cheapest, but struggles
+/// with strong drift and with anisotropy that turns from place to place.
 ShiftedSystem::Method ShiftedSystem::method_for(double stiffness, bool nearly_singular) const {
     const int d = mesh_.grid().dimension();
     if (keeps_type_) return Method::users;
     if (d == 1) return Method::lu;
-    if (!nearly_singular && failed_cycles_ < 2) return failed_cycles_ == 0 ? Method::points_cycle : Method::lines_cycle;
+    if (!nearly_singular && failed_cycles_ < 2)
+        return failed_cycles_ == 0 ? Method::points_cycle : Method::lines_cycle;
     if (stiffness > 1e6 && mesh_.grid().cells() <= (d == 2 ? 300'000 : 30'000)) return Method::lu;
     return stiffness < 300 ? Method::ilu : Method::algebraic;
 }

@@ -17,11 +17,13 @@ public:
 
     Mat exact() const { return exact_; }
     Mat monotone() const { return monotone_; }
-    bool is_direct() const { return !keeps_type_ && mesh_.grid().dimension() == 1 && !mesh_.grid().axes[0].periodic(); }
+    bool is_direct() const {
+        return !keeps_type_ && mesh_.grid().dimension() == 1 && !mesh_.grid().axes[0].periodic();
+    }
 
-    /// Also chooses and readies the preconditioner. One that needs the monotone matrix is renewed only when the
-    /// shift or the rates have moved far from what it was made for. A shift that is not a step's may leave the
-    /// system `nearly_singular`.
+    /// Also chooses and readies the preconditioner. One that needs the monotone matrix is renewed only when
+    /// the shift or the rates have moved far from what it was made for. A shift that is not a step's may
+    /// leave the system `nearly_singular`.
     void set_shift(double shift, KSP solver, bool nearly_singular);
 
 private:
