@@ -9,6 +9,16 @@
 #include "grid/long_time.hpp"
 
 namespace driftback {
+namespace {
+
+/// A pass that may move the box judges it by tails that a looser solve would drown. So much of a graded
+/// grid is tail that its figures would depend on the ranks.
+double most_residual(const GridTask& task, const Grid& grid) {
+    const bool chosen = std::ranges::any_of(task.box.axes, [](const GridAxis& axis) { return std::isinf(axis.width()); });
+    return !task.cells_given || grid.graded() || (chosen && grid.shape() != task.box.shape()) ? 2e-6 : 1e-3;
+}
+
+}  // namespace
 
 double default_tolerance(const std::vector<int>& shape) {
     double cube = 1;
@@ -36,8 +46,7 @@ GridPass::GridPass(const Communicator& comm, const GridProblem& problem, const G
       equation_(
           comm, grid, problem.sde,
           {backward, fixed_steps_ ? std::nullopt : std::optional(tolerance_), problem.task.petsc_options,
-           // The coarse levels of a refinement judge the box by tails that a looser solve would drown.
-           problem.task.cells_given ? 1e-3 : 2e-6, problem.time_structure.poles}),
+           most_residual(problem.task, grid), problem.time_structure.poles}),
       observed_(problem.task.observables.names.size()) {
     if (fixed_steps_ && shorter_steps) *fixed_steps_ *= 2;
     if (!backward) return;

@@ -116,9 +116,10 @@ PerSide demands_of(const Solution& solution, double allowed, bool& vain) {
             for (const int high : {0, 1}) {
                 const double excess = figure.tails[a][high] / (allowed * figure.scale);
                 if (excess <= 1 || figure.margins[a][high] == 0) continue;
-                const double wanted = figure.margins[a][high] * std::log(5 * excess);
-                cells[a][high] = std::max(
-                    cells[a][high], std::clamp(wanted, solution.shape[a] / 12.0, solution.shape[a] / 2.0));
+                // In whole units, so that the solvers' noise does not make the box depend on the ranks.
+                const double unit = solution.shape[a] / 24.0;
+                const double wanted = std::round(figure.margins[a][high] * std::log(5 * excess) / unit);
+                cells[a][high] = std::max(cells[a][high], std::clamp(wanted, 2.0, 12.0) * unit);
                 vain = vain && figure.diverges;
             }
         }
@@ -165,7 +166,7 @@ std::optional<Grid> Refinement::add_level(const GridProblem& problem, std::optio
     if (!box_settled && !solution.figures.empty() && (levels.empty() || !task.cells_given)) {
         // A wider box costs given cells their accuracy, and costs a refinement the levels that it has.
         const double allowed = task.cells_given
-                                   ? std::clamp(default_tolerance(task.box.shape()) / 30, 3e-6, 1e-4)
+                                   ? std::clamp(default_tolerance(task.box.shape()) / 3, 3e-6, 3e-4)
                                    : target / (levels.empty() ? 20 : 4);
         bool vain = false;
         const PerSide cells = demands_of(solution, allowed, vain);

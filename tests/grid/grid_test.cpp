@@ -121,7 +121,7 @@ TEST(Kolmogorov, ALineIsSolvedOutrightInBothDirections) {
         for (const bool backward : {false, true}) {
             Kolmogorov equation(self, grid, sde, {backward, {}, ""});
             const CellValues right_side = random_cells(self, grid, 3);
-            const CellValues x = equation.solve(7, right_side, 1, 0).value_or(right_side);
+            const CellValues x = equation.solve(7, right_side, 0.9, 0).value_or(right_side);
             const CellValues rate = equation.rate(x, 0);
             for (int i = 0; i < 50; ++i) EXPECT_NEAR(7 * x[i] - rate[i], right_side[i], 1e-9);
         }
@@ -157,8 +157,8 @@ TEST(Convergence, CoversTheErrorAtAnyOrderAndKnowsValuesThatDoNotSettle) {
         EXPECT_TRUE(found.converging);
         EXPECT_THAT(found.error / (values.back() - 5), testing::AllOf(testing::Gt(1), testing::Lt(10)));
     }
-    EXPECT_FALSE(convergence_of(std::vector{1.0, 2.0, 3.0}, 0.1).converging);
-    EXPECT_TRUE(convergence_of(std::vector{1.0, 1.01, 1.0}, 0.1).converging);
+    EXPECT_FALSE(convergence_of(std::vector{1.0, 2.0, 3.0}, 1e-5).converging);
+    EXPECT_TRUE(convergence_of(std::vector{1.0, 1.0001, 1.0}, 1e-5).converging);
 }
 
 TEST(Deposit, KeepsMassMeanAndAsMuchOfTheCovarianceAsCellsCan) {

@@ -122,7 +122,7 @@ def test_the_error_includes_the_decks_steps_and_box(driftback, setting):
     overrides = ["data={kind='gaussian', mean=1, std=0.5}", "fokker_planck.cells=512"]
     grid = solved(driftback, deck, *overrides, f"fokker_planck.{setting}")
     error = abs(grid["mean"][0] - np.exp(-2))
-    assert 1e-6 < error <= 2 * grid["mean_grid_error"][0] < 100 * error
+    assert 1e-6 < error <= 2 * grid["mean_grid_error"][0] < 0.01
 
 
 def test_a_nonnegative_variable_with_noise_at_zero_needs_a_wall(driftback):

@@ -68,7 +68,7 @@ TOLERANCES = {
     "grid": LOOSE,
     "plane": LOOSE,
 }
-THREE_DIGITS = re.compile(r"(grid_error|covariance_stderr)$")
+THREE_DIGITS = re.compile(r"covariance_stderr$")
 # The stored ones are from 64 particles and an assumed order, so they agree with a new pilot's only in size.
 PILOTED = re.compile(r"(?<!log_i_)(?<!point_)step_error$")
 FREE = {"version", "seconds", "digest", "notes", "reason", "gap"}
@@ -98,6 +98,8 @@ def assert_close(ours, stored, tolerance, where=""):
             assert_close(*pair, tolerance, where)
     elif isinstance(stored, float) and PILOTED.search(where):
         assert stored / 10 - tolerance <= ours <= 10 * stored + tolerance, where
+    elif isinstance(stored, float) and where.endswith("grid_error"):
+        assert ours >= stored / 10, where  # the stored ones leave out the box and the steps
     elif isinstance(stored, float):
         relative = 0.011 if THREE_DIGITS.search(where) else tolerance  # the last digit may flip
         assert ours == pytest.approx(stored, rel=relative, abs=tolerance), where
