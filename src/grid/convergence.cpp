@@ -30,7 +30,8 @@ Convergence convergence_of(std::span<const double> values, double negligible) {
     // The difference before may have been small by chance.
     if (std::abs(earlier) > 3 * std::abs(last)) return {2 * std::abs(last), 2};
     // Values that turn back, or that are only three, are likelier to be that than to diverge.
-    return {3 * std::abs(last), 2, std::abs(last) <= (ratio < 0 ? 100 : (values.size() == 3 ? 20 : 1)) * negligible};
+    return {3 * std::abs(last), 2,
+            std::abs(last) <= (ratio < 0 ? 100 : (values.size() == 3 ? 20 : 1)) * negligible};
 }
 
 }  // namespace driftback

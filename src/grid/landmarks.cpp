@@ -95,7 +95,8 @@ WallBehaviour Landmarks::toward(double at, int high) {
     }
     wall.noiseless = std::isinf(wall.power);
     if (wall.noiseless) wall.power = 0;
-    wall.closed = (defined && !defined_beyond && (wall.noiseless || wall.power > 0.05)) || (wall.singular_drift && repels) ||
+    wall.closed = (defined && !defined_beyond && (wall.noiseless || wall.power > 0.05)) ||
+                  (wall.singular_drift && repels) ||
                   (!wall.pushes_out && !wall.singular_drift && lipschitz && wall.power > 0.99);
     return wall;
 }

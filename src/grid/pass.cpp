@@ -14,7 +14,8 @@ namespace {
 /// A pass that may move the box judges it by tails that a looser solve would drown. So much of a graded
 /// grid is tail that its figures would depend on the ranks.
 double most_residual(const GridTask& task, const Grid& grid) {
-    const bool chosen = std::ranges::any_of(task.box.axes, [](const GridAxis& axis) { return std::isinf(axis.width()); });
+    const bool chosen =
+        std::ranges::any_of(task.box.axes, [](const GridAxis& axis) { return std::isinf(axis.width()); });
     return !task.cells_given || grid.graded() || (chosen && grid.shape() != task.box.shape()) ? 2e-6 : 1e-3;
 }
 

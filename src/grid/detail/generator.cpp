@@ -48,6 +48,7 @@ Generator::Generator(const Mesh& mesh, const Sde& sde, bool transposed)
       transposed_(transposed),
       formulas_(coefficient_formulas(sde), patch_centres()),
       faces_(sde.dimension()) {
+    for (int a = 0; a < sde.dimension(); ++a) slabs_.push_back(slabs_along(a));
     for (int a = 0; a < sde.dimension() && !couplings_.empty(); ++a)
         differences_.push_back({difference(a, transposed), difference(a, !transposed)});
 }
@@ -82,21 +83,29 @@ void Generator::for_slabs(int a, int first, int last, const Visit& visit) const 
     }
 }
 
-/// Itô's formula, for a coordinate in which the cells are equal and the axis keeps its length.
-void Generator::to_equal_cells(int a, Points& values) const {
+std::vector<Generator::Slab> Generator::slabs_along(int a) const {
     const GridAxis& axis = mesh_.grid().axes[a];
+    std::vector<Slab> slabs(mesh_.extent(a));
+    for (int local = 0; local < mesh_.extent(a); ++local) {
+        const int cell = cell_at(a, local);
+        const double size = axis.size(cell);
+        slabs[local] = {1 / size, axis.bend(cell), axis.grading.rough ? std::log(size) : 0,
+                        axis.lumps(cell) ? 0 : axis.h() / size};
+    }
+    return slabs;
+}
+
+/// Itô's formula, for the place instead of x. Mixed terms get the place times the mean size of a cell.
+void Generator::to_places(int a, Points& values) const {
     const int d = mesh_.grid().dimension();
     for_slabs(a, 0, mesh_.extent(a) - 1, [&](int local, Count first, Count end) {
-        const int cell = cell_at(a, local);
-        const double slope = axis.h() / axis.size(cell);
-        const double bend = axis.bend(cell) / axis.h();
-        const bool lumped = axis.lumps(cell);
+        const Slab slab = slabs_[a][local];
         for (Count i = first; i < end; ++i) {
-            values[i][d + a] *= slope * slope;
-            values[i][a] = values[i][a] * slope - values[i][d + a] * bend;
+            double* row = values[i];
+            row[d + a] = row[d + a] * slab.per_size * slab.per_size;
+            row[a] = row[a] * slab.per_size - row[d + a] * slab.bend;
             for (std::size_t k = 0; k < couplings_.size(); ++k) {
-                if (couplings_[k].first == a || couplings_[k].second == a)
-                    values[i][2 * d + k] *= lumped ? 0 : slope;
+                if (couplings_[k].first == a || couplings_[k].second == a) row[2 * d + k] *= slab.coupling;
             }
         }
     });
@@ -124,7 +133,7 @@ std::optional<std::vector<double>> Generator::set_time(double t) {
     time_ = t;
     const int d = mesh_.grid().dimension();
     for (int a = 0; a < d; ++a) {
-        if (mesh_.grid().axes[a].graded()) to_equal_cells(a, values);
+        to_places(a, values);
         fit_faces(a, values);
     }
     for (std::size_t k = 0; k < couplings_.size(); ++k) {
@@ -168,16 +177,9 @@ void Generator::fit_faces(int a, const Points& values) {
     const GridAxis& axis = mesh_.grid().axes[a];
     const int d = mesh_.grid().dimension();
     const Count s = mesh_.stride(a);
-    const double h = axis.h();
     auto& [up, down, ahead, behind] = faces_[a];
     std::vector<double>& upwind = work_[0];
     for (auto* array : {&up, &down, &ahead, &behind, &upwind}) array->assign(values.size(), 0);
-    std::vector<double> bends(mesh_.extent(a));
-    std::vector<double> log_sizes(mesh_.extent(a));
-    for (int local = 0; local < mesh_.extent(a) && axis.grading.rough; ++local) {
-        bends[local] = axis.bend(cell_at(a, local));
-        log_sizes[local] = std::log(axis.size(cell_at(a, local)));
-    }
     const int beyond = axis.periodic() ? ghosts + 1 : 0;
     for_faces(a, -beyond, axis.cells - 2 + beyond, [&](Count i, int local) {
         const auto around = [&](int k) {
@@ -186,13 +188,13 @@ void Generator::fit_faces(int a, const Points& values) {
         Stencil drift = around(a);
         const Stencil diffusion = around(d + a);
         const bool by_scale = axis.grading.rough && std::ranges::min(diffusion) > 1e-100;
-        for (int k = 0; k < 4 && by_scale; ++k) drift[k] = drift[k] / diffusion[k] * h + bends[local - 1 + k];
-        const FittedFlux flux = by_scale
-                                    ? scale_flux(drift, diffusion, log_sizes[local] - log_sizes[local + 1],
-                                                 bends[local] - bends[local + 1], h)
-                                    : smooth_flux(drift, diffusion, h);
-        up[i] = flux.up / h;
-        down[i] = flux.down / h;
+        const Slab* slab = &slabs_[a][local];
+        for (int k = 0; k < 4 && by_scale; ++k) drift[k] = drift[k] / diffusion[k] + slab[k - 1].bend;
+        const FittedFlux flux = by_scale ? scale_flux(drift, diffusion, slab[0].log_size - slab[1].log_size,
+                                                      slab[0].bend - slab[1].bend)
+                                         : smooth_flux(drift, diffusion);
+        up[i] = flux.up;
+        down[i] = flux.down;
         upwind[i] = flux.lean;
         ahead[i] = flux.curvature;
     });
@@ -211,7 +213,6 @@ void Generator::fit_faces(int a, const Points& values) {
 void Generator::close_wall(int a, int high, const Points& values) {
     const GridAxis& axis = mesh_.grid().axes[a];
     const int d = mesh_.grid().dimension();
-    const double h = axis.h();
     Faces& faces = faces_[a];
     std::vector<double>& outward = high != 0 ? faces.up : faces.down;
     std::vector<double>& inward = high != 0 ? faces.down : faces.up;
@@ -227,8 +228,8 @@ void Generator::close_wall(int a, int high, const Points& values) {
     const int outer = high != 0 ? axis.cells - 1 : -1;
     for_faces(a, outer, outer, [&](Count i, int) {
         // The density is zero half a cell from the last centre or, at a singular wall, infinitely many away.
-        const double diffusion = axis.singular(high) ? 0 : 2 * values[i][d + a] / h;
-        outward[i] = fitted_rate(high != 0 ? values[i][a] : -values[i][a], diffusion) / h;
+        const double diffusion = axis.singular(high) ? 0 : 2 * values[i][d + a];
+        outward[i] = fitted_rate(high != 0 ? values[i][a] : -values[i][a], diffusion);
     });
 }
 

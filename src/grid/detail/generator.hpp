@@ -54,6 +54,14 @@ private:
         std::vector<double> diffusion;  // a_ij / 2
     };
 
+    /// The geometry of the cells that have one index along an axis.
+    struct Slab {
+        double per_size;
+        double bend;
+        double log_size;
+        double coupling;  // the factor of a mixed term
+    };
+
     Exprs coefficient_formulas(const Sde& sde);
     Points patch_centres() const;
     /// The cell whose coefficients a slab of the patch has.
@@ -64,7 +72,8 @@ private:
     /// Calls `visit(place, local)` for the patch's faces above these cells of the grid.
     template <class Visit>
     void for_faces(int axis, int first, int last, const Visit& visit) const;
-    void to_equal_cells(int axis, Points& values) const;
+    std::vector<Slab> slabs_along(int axis) const;
+    void to_places(int axis, Points& values) const;
     void fit_faces(int axis, const Points& values);
     void close_wall(int axis, int high, const Points& values);
     Difference difference(int axis, bool of_flux) const;
@@ -78,6 +87,7 @@ private:
     PointFormulas formulas_;
     std::optional<double> time_;
     std::vector<Faces> faces_;
+    std::vector<std::vector<Slab>> slabs_;
     std::vector<std::array<Difference, 2>> differences_;  // the one applied first, and the one applied second
     double fastest_rate_ = 0;
     std::vector<double> patch_;
