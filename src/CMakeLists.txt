@@ -36,9 +36,10 @@ driftback_library(parallel
 driftback_library(grid
   grid/axis.cpp grid/box.cpp grid/cell_values.cpp grid/convergence.cpp grid/density.cpp grid/deposit.cpp
   grid/figures.cpp grid/grading.cpp grid/kolmogorov.cpp grid/landmarks.cpp grid/long_time.cpp grid/pass.cpp
-  grid/point_formulas.cpp grid/refinement.cpp grid/score_slice.cpp grid/scouts.cpp grid/detail/generator.cpp
-  grid/detail/line_solver.cpp grid/detail/mesh.cpp grid/detail/multigrid.cpp grid/detail/shifted_system.cpp
-  PUBLIC driftback_dynamics driftback_parallel)
+  grid/point_formulas.cpp grid/refinement.cpp grid/score_slice.cpp grid/scouts.cpp grid/wells.cpp
+  grid/detail/generator.cpp grid/detail/line_solver.cpp grid/detail/mesh.cpp grid/detail/multigrid.cpp
+  grid/detail/shifted_system.cpp
+  PUBLIC driftback_dynamics driftback_parallel PRIVATE Eigen3::Eigen)
 driftback_library(transport
   transport/kd_tree.cpp transport/quantise.cpp transport/transport.cpp transport/detail/alignment.cpp
   transport/detail/bounds.cpp transport/detail/thinning.cpp

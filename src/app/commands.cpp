@@ -47,7 +47,7 @@ std::string needs_of(const Problem& problem, int ranks) {
                                 : "in all about a sixth of the stage's work, or a fraction of a second");
     };
     if (problem.grid)
-        text += fmt::format("# work: a grid of {}{} cells, and coarser ones for its errors\n",
+        text += fmt::format("# work: a grid of {}{} cells, and others for its errors\n",
                             problem.grid->cells_given ? "" : "up to ", problem.grid->box.cells());
     if (problem.uses_grid_score()) {
         text += fmt::format("# score table: up to {} times, {} on every rank\n",

@@ -114,7 +114,7 @@ Json migrated_grid_cursor(Json cursor, const Grid& grid, double t_end) {
     const int pass = cursor.at("pass");
     const Json fine = cursor.at("figures").at(1);
     Refinement refinement;
-    refinement.box_settled = true;
+    refinement.box_settled = pass > 0;
     if (fine.contains("backward")) refinement.backward = number_in(fine["backward"]);
     cursor["refinement"] = json_of(refinement);
     Json& within = cursor.at("within");

@@ -41,7 +41,8 @@ std::string grid_report(const Json& grid, const Json& names) {
         const double variance = grid["covariance"][c][c];
         const double error = grid["covariance_grid_error"][c][c];
         add("std of " + listed({names[c]}), std::sqrt(variance),
-            error / (std::sqrt(variance) + std::sqrt(std::max(variance - error, 0.0))));
+            error < variance ? error / (std::sqrt(variance) + std::sqrt(variance - error))
+                             : std::sqrt(error));
     }
     std::string withheld;
     const auto add_estimate = [&](const std::string& label, const Json& entry) {

@@ -33,10 +33,14 @@ void ScoreSlices::offer(const Communicator& comm, State& state, const Grid& grid
         times.resize((times.size() + 1) / 2);
         spacing *= 2;
     }
-    const Points balance =
-        PointFormulas(balancing_score(sde), centres_of(grid, {0, grid.cells()})).at_time(t);
-    store_whole(comm, state, slice_name(times.size()), score_slice(grid, comm.concatenate(p), balance),
-                Scalar::float32);
+    const auto on_cells = [&](const Exprs& formulas) {
+        return formulas.empty() ? Points()
+                                : PointFormulas(formulas, centres_of(grid, {0, grid.cells()})).at_time(t);
+    };
+    store_whole(
+        comm, state, slice_name(times.size()),
+        score_slice(grid, comm.concatenate(p), on_cells(balancing_score(sde)), on_cells(jumping_noise(sde))),
+        Scalar::float32);
     times.push_back(t);
     change = 0;
 }

@@ -52,7 +52,7 @@ double bytes_of(const Mixture& law) {
 }
 
 double cells_of(const Problem& problem) {
-    return problem.grid ? static_cast<double>(problem.grid->box.cells()) : 0;
+    return problem.grid ? static_cast<double>(problem.grid->most_cells()) : 0;
 }
 
 /// The solver's vectors and matrices are shared among the ranks. To serve particles, each holds the whole

@@ -57,14 +57,16 @@ void require_same_problem(const Deck& deck, const std::string& earlier, const Pa
 void keep_settled_defaults(Deck& deck, const Path& earlier) {
     if (!std::filesystem::exists(earlier)) return;
     const Deck before = Deck::load(earlier);
-    for (const auto& [key, former] :
+    for (const auto& [name, former] :
          {std::pair{"forward.method", "euler"}, {"reverse.spacing", "trailing"}}) {
-        const auto* text = before.has(key) ? before.value(key).as<std::string>() : nullptr;
-        if (deck.has(section_of(key)) && text != nullptr && *text == former)
-            deck.settle(key, before.value(key));
+        const auto* text = before.has(name) ? before.value(name).as<std::string>() : nullptr;
+        if (deck.has(section_of(name)) && text != nullptr && *text == former)
+            deck.settle(name, before.value(name));
     }
-    if (deck.has("fokker_planck") && before.has("fokker_planck.cells"))
-        deck.settle("fokker_planck.cells", before.value("fokker_planck.cells"));
+    const std::string key = "fokker_planck.cells";
+    const double cells = before.has(key) ? before.value(key).number().value_or(0) : 0;
+    if (deck.has("fokker_planck") && (cells == 2048 || cells == 256 || cells == 64))
+        deck.settle(key, before.value(key));
 }
 
 void require_same_problem(const Deck& deck, const RunFolder& folder) {

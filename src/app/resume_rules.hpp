@@ -16,8 +16,8 @@ void require_same_problem(const Deck& deck, const std::string& earlier, const Pa
 /// The same for all that a folder's deck, snapshots and summary record.
 void require_same_problem(const Deck& deck, const RunFolder& folder);
 
-/// A run that began with Euler's scheme, trailing steps or a number of cells goes on with them if the deck
-/// names none, whatever the default is. `earlier` is the run's resolved deck.
+/// A run that began with Euler's scheme, trailing steps or 0.2.0's default cells goes on with them if the
+/// deck names none, whatever the default is. `earlier` is the run's resolved deck.
 void keep_settled_defaults(Deck& deck, const Path& earlier);
 
 }  // namespace driftback

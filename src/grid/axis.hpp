@@ -21,6 +21,7 @@ struct Lump {
     double depth = 0;  // 0 at any other wall
     double order = 0;
     double mass_power = 1;  // the mass within a depth goes like the depth to this power
+    bool uniform = false;   // whether that power is the same at every time and all along the wall
 };
 
 /// How the cells of an axis are spaced, whatever their number. With nothing here they are equal.

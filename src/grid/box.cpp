@@ -5,6 +5,7 @@
 
 #include "core/errors.hpp"
 #include "grid/grading.hpp"
+#include "grid/wells.hpp"
 
 namespace driftback {
 
@@ -32,6 +33,17 @@ BoxChooser::BoxChooser(const GridProblem& problem) : problem_(problem) {
         throw RunError(
             "fokker_planck: no box can be chosen, because trial particles do not stay finite. Set "
             "fokker_planck.lower and upper");
+    }
+    if (!reaches_ || !any_chosen || !(problem.task.steady || (problem.absorbs() && !problem.task.timed)))
+        return;
+    const Points wells = hidden_wells(problem.sde, limits_, *reaches_);
+    for (int a = 0; a < problem.dimension(); ++a) {
+        Reach& reach = (*reaches_)[a];
+        const double margin = reach.padded.width() / 3;
+        for (const double at : wells.columns(a, 1)) {
+            cover(reach.padded, at - margin, at + margin);
+            cover(reach.bulk, at - margin / 2, at + margin / 2);
+        }
     }
 }
 
@@ -99,7 +111,9 @@ std::optional<Grid> BoxChooser::tightened(const Grid& grid,
             for (double mass = 0;
                  empty < n && (mass += marginals[a][high != 0 ? n - 1 - empty : empty]) < 1e-10;)
                 ++empty;
-            if (!is_chosen(a, high) || axis.side(high).kind != Boundary::open || empty - 2 < n / 8) continue;
+            if (!is_chosen(a, high) || axis.side(high).kind != Boundary::open || empty - 2 < n / 8 ||
+                empty > n - 2)
+                continue;
             (high != 0 ? sides[a].high : sides[a].low) = axis.face(high != 0 ? n - (empty - 2) : empty - 2);
             moved = true;
         }

@@ -78,6 +78,9 @@ public:
         for (std::size_t k = 0; k < task.observables.formulas.size(); ++k)
             figures_[index_.observable(k)] = observed(task.observables.formulas[k]);
         if (task.backward) figures_[FigureIndex::backward] = times_mass(observed(*task.backward));
+        figures_[FigureIndex::survival] = {1, 1};
+        for (const int k : {FigureIndex::exit_time, FigureIndex::escape_rate})
+            figures_[k] = Figure::absent("no path reaches an absorbing wall");
         if (problem_.absorbs()) add_exits(tries_smaller_box);
         return figures_;
     }
@@ -109,6 +112,9 @@ private:
         double spread = 2 * mean_of([&](double v) { return std::abs(v - mean); });
         spread = spread > 0 ? spread : least_spread;
         Figure figure{mean, std::max(std::abs(mean), size / 10), noise_ * spread + 1e-13 * size};
+        // Ripples can outweigh the density, where the values are huge.
+        figure.diverges =
+            std::abs(mean - mean_of([](double v) { return v; })) > std::max(figure.scale, size) / 2;
         for (double& value : values) value = (value - mean) / mass_;
         add_tails(comm_, grid_, values, pass_.state(), figure);
         add_history(figure, 2 * spread);
@@ -194,11 +200,11 @@ private:
     /// there.
     void try_smaller_box(Figure& rate) const {
         Grid smaller;
-        for (const GridAxis& axis : grid_.axes) smaller.axes.push_back(axis.trimmed(axis.cells / 12));
+        for (const GridAxis& axis : grid_.axes) smaller.axes.push_back(axis.trimmed((axis.cells + 31) / 32));
         if (smaller.cells() == grid_.cells()) return;
         Kolmogorov equation(comm_, smaller, problem_.sde, {false, {}, problem_.task.petsc_options});
         const Escape other = escape_from(comm_, smaller, equation, data_density(comm_, problem_, smaller));
-        rate.tails[0][0] = other.rate ? std::abs(*other.rate - rate.value) : rate.value;
+        rate.tails[0][0] = other.rate ? 3 * std::abs(*other.rate - rate.value) : rate.value;
         rate.diverges = rate.tails[0][0] > 2e-3 * rate.value;
     }
 

@@ -63,19 +63,23 @@ private:
     void add_wall(int high, const WallBehaviour& wall) {
         const auto [kind, at] = axis_.side(high);
         const double start = std::max(distance_to_data(at), 1e-6 * spread_);
-        if (wall.singular()) {
+        const double nearest =
+            reach_ ? std::abs((high != 0 ? reach_->seen.high : reach_->seen.low) - at) : start / 30;
+        const bool steady = problem_.task.steady;
+        // No path arrives at a natural wall, but in time the density can become singular there.
+        const bool gathers = wall.natural() && kind == Boundary::reflecting && wall.mass_power > 0.005 &&
+                             wall.mass_power < 1 && (steady || nearest < 1e-6 * spread_);
+        if (wall.singular() || gathers) {
             // Lumping errs by about the lump's depth, so that falls as fast as the other errors. Where the
             // noise hardly vanishes it falls more slowly, or the smallest cells would be too stiff.
             const double order = std::clamp(2 / (2 - std::min(wall.power, 1.0)), 1.5, 2.0);
-            grading_.lumps[high] = {(line_ ? 0.1 : 1) * std::min(spread_, start), order,
-                                    kind == Boundary::absorbing
-                                        ? 2
-                                        : (wall.mass_power < 1e-5 ? 0 : std::min(wall.mass_power, 100.0))};
+            double depth = (line_ ? 0.1 : 1) * std::min(spread_, start);
+            if (gathers && !steady) depth = std::max(1e-10 * depth, std::min(depth, 1e-4 * std::abs(at)));
+            const double power = wall.mass_power < 1e-7 ? 0 : std::min(wall.mass_power, 100.0);
+            grading_.lumps[high] = {depth, order, kind == Boundary::absorbing ? 2 : power, wall.uniform};
             grading_.rough = true;
             add(at, 0, 0.3);
         } else if (wall.natural()) {
-            const double nearest =
-                reach_ ? std::abs((high != 0 ? reach_->seen.high : reach_->seen.low) - at) : start / 30;
             const double rounding = 1e-7 * std::abs(at);
             if (nearest < spread_)
                 add(at, std::max({nearest / 2, 1e-9 * std::min(spread_, start), rounding}), 0.7);
@@ -131,7 +135,12 @@ private:
     void add_start() {
         const Mixture& data = problem_.data;
         const bool scored = problem_.keeps_score;
-        const double least = spread_ * (scored ? (line_ ? 0.003 : 0.03) : (line_ ? 0.05 : 0.25));
+        // A flow that expands also magnifies the blur of the start.
+        const double growth =
+            reach_ && reach_->early > 0 ? reach_->last.width() / (std::sqrt(20) * reach_->early) : 1;
+        const bool expands = growth > 25;
+        const double least =
+            spread_ / (expands ? growth : 1) * (scored ? (line_ ? 0.003 : 0.03) : (line_ ? 0.05 : 0.25));
         std::map<double, double> modes;  // the narrowest deviation at each mean
         for (Count k = 0; k < data.modes() && modes.size() <= most_own_foci; ++k) {
             const double deviation = std::sqrt(data.mode(k).variance()[index_]);
@@ -139,7 +148,7 @@ private:
             known = std::min(known, deviation);
         }
         const double whole = std::sqrt(data.variance()[index_]);
-        const double weight = scored ? 1 : (line_ ? 0.12 : 0.25);
+        const double weight = scored || expands ? 1 : (line_ ? 0.12 : 0.25);
         if (modes.size() > 1 && whole < spread_ / (scored ? 2 : 8)) {
             const double middle = data.mean()[index_];
             const double width = std::max(2 * whole, scored ? 1e-6 * spread_ : least);
@@ -161,7 +170,8 @@ private:
                 const double distance = std::max(std::abs(wall.at - at), deviation);
                 if (wall.kind == Boundary::absorbing && distance > 0) width = std::min(width, distance);
             }
-            add(at, std::max(width, 1e-7 * spread_), weight / std::sqrt(static_cast<double>(modes.size())));
+            add(at, std::max({width, 1e-12 * spread_, 1e-10 * std::abs(at)}),
+                weight / std::sqrt(static_cast<double>(modes.size())));
         }
     }
 

@@ -66,8 +66,8 @@ struct Kolmogorov::Parts {
         petsc_check(TSGetKSP(stepper, &solver));
         petsc_check(KSPSetType(solver, system->is_direct() ? KSPPREONLY : KSPGMRES));
         petsc_check(KSPSetTolerances(
-            solver, std::clamp(settings.tolerance.value_or(1e-5) / 10, 1e-8, settings.most_residual), 0, 1e30,
-            300));
+            solver, std::clamp(settings.tolerance.value_or(1e-5) / 10, 1e-10, settings.most_residual), 0,
+            1e30, 300));
         petsc_check(TSSetFromOptions(stepper));
     }
 
@@ -223,6 +223,10 @@ std::optional<CellValues> Kolmogorov::solve(double shift, const CellValues& righ
     });
     if (comm_.any(reason < 0 && !(residual < floor && reason != KSP_DIVERGED_PC_FAILED))) return std::nullopt;
     return parts.mesh.gather(parts.out);
+}
+
+bool Kolmogorov::solves_exactly() const {
+    return comm_.any(parts_->system && parts_->system->is_direct());
 }
 
 std::string Kolmogorov::unused_options() const {

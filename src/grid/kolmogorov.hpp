@@ -53,6 +53,9 @@ public:
     std::optional<CellValues> solve(double shift, const CellValues& right_side, double tolerance,
                                     double floor);
 
+    /// Whether `solve` is exact to rounding in every cell, however small the shift.
+    bool solves_exactly() const;
+
     /// Those of `petsc_options` that nothing has asked for so far.
     std::string unused_options() const;
 

@@ -93,6 +93,8 @@ WallBehaviour Landmarks::toward(double at, int high) {
         repels = repels && pull > 0.999;
         if (drift < 0) wall.layer = std::min(wall.layer, -variance / (2 * drift));
     }
+    wall.uniform = std::ranges::includes(std::set{axis_}, variables_in(own_)) &&
+                   !contains(own_, Expr::clock(Clock::time));
     wall.noiseless = std::isinf(wall.power);
     if (wall.noiseless) wall.power = 0;
     wall.closed = (defined && !defined_beyond && (wall.noiseless || wall.power > 0.05)) ||

@@ -11,6 +11,7 @@ namespace driftback {
 struct WallBehaviour {
     double power = 0;       // the variance goes like the depth to this power
     double mass_power = 1;  // and, if the wall reflects, the mass within that depth
+    bool uniform = false;   // whether it is the same at every time and all along the wall
     bool noiseless = false;
     bool singular_drift = false;
     bool pushes_in = false;  // by a drift that does not vanish there, at some time and place

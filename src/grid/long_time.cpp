@@ -92,21 +92,24 @@ Escape escape_from(const Communicator& comm, const Grid& grid, Kolmogorov& equat
     double left = normalise(comm, grid, p);
     if (!(left > 0)) return {occupation, std::nullopt};
     const CellValues absorption = equation.cell_rates(Kolmogorov::Rate::absorption);
-    const double shift = least_shift(comm, grid, equation.cell_rates(Kolmogorov::Rate::leaving), p);
+    const CellValues leaving = equation.cell_rates(Kolmogorov::Rate::leaving);
+    const bool exact = equation.solves_exactly();
     double rate = 0;
     for (int round = 0; round < 150; ++round) {
         comm.together(check_stop);
-        // After the first round it solves for the change, so that a loose solve will do.
+        const double shift = exact ? 1e-150 : least_shift(comm, grid, leaving, p);
+        // After the first round an iterative solver solves for the change, so that a loose solve will do.
+        const bool by_change = round > 0 && !exact;
         CellValues right_side = p;
-        if (round > 0) {
+        if (by_change) {
             right_side = equation.rate(p, 0);
             add_multiple(right_side, rate, p);
         }
         std::optional<CellValues> next = equation.solve(shift, right_side, round == 0 ? 1e-9 : 1e-4,
                                                         round == 0 ? 0 : rounding_floor(grid));
         if (!next) break;
-        if (round > 0) add_multiple(*next, 1, p);
-        const double time = normalise(comm, grid, *next) / (round > 0 ? shift + rate : 1);
+        if (by_change) add_multiple(*next, 1, p);
+        const double time = normalise(comm, grid, *next) / (by_change ? shift + rate : 1);
         if (!(time > 0)) break;
         const double change = distance_between(comm, grid, *next, p);
         p = std::move(*next);

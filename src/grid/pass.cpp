@@ -19,12 +19,32 @@ double most_residual(const GridTask& task, const Grid& grid) {
     return !task.cells_given || grid.graded() || (chosen && grid.shape() != task.box.shape()) ? 2e-6 : 1e-3;
 }
 
+/// A point at the heaviest mode. The box of a steady state need not hold the data.
+CellValues steady_start(const Communicator& comm, const Mixture& data, const Grid& grid) {
+    const auto mode = std::ranges::max_element(data.weights) - data.weights.begin();
+    const IdRange ids = comm.owned(grid.cells());
+    Count id = -ids.first;
+    for (int a = 0; a < grid.dimension(); ++a)
+        id += grid.axes[a].cell_of(data.means[mode][a]) * grid.stride(a);
+    CellValues p(ids.count);
+    if (id >= 0 && id < ids.count) p[id] = 1 / grid.cell_volume();
+    return p;
+}
+
+/// It falls from level to level, so that the levels' differences hold the error of the steps.
+double step_tolerance(const GridTask& task, const Grid& grid) {
+    if (task.steps || task.tolerance) return task.tolerance.value_or(1e-5);
+    const double own = default_tolerance(grid.shape());
+    const double raised = task.cells_given ? std::max(1.0, 1e-8 / default_tolerance(task.box.shape())) : 1;
+    return std::clamp(own * raised, 1e-10, 1e-2);
+}
+
 }  // namespace
 
 double default_tolerance(const std::vector<int>& shape) {
     double cube = 1;
     for (const int cells : shape) cube *= std::pow(cells, 3 / static_cast<double>(shape.size()));
-    return std::clamp(200 / cube, 1e-8, 1e-2);
+    return 200 / cube;
 }
 
 CellValues data_density(const Communicator& comm, const GridProblem& problem, const Grid& grid) {
@@ -41,8 +61,7 @@ GridPass::GridPass(const Communicator& comm, const GridProblem& problem, const G
       grid_(grid),
       backward_(backward),
       fixed_steps_(problem.task.steps),
-      tolerance_(problem.task.tolerance.value_or(fixed_steps_ ? 1e-5 : default_tolerance(grid.shape())) /
-                 (shorter_steps ? 16 : 1)),
+      tolerance_(step_tolerance(problem.task, grid) / (shorter_steps ? 16 : 1)),
       turns_(problem.time_structure.stops()),
       equation_(
           comm, grid, problem.sde,
@@ -69,7 +88,8 @@ void GridPass::start() {
                 "fokker_planck.lower and upper");
         }
     } else {
-        state_ = data_density(comm_, problem_, grid_);
+        state_ = problem_.task.steady ? steady_start(comm_, problem_.data, grid_)
+                                      : data_density(comm_, problem_, grid_);
         if (problem_.task.steady) {
             const std::optional<CellValues> steady = steady_state(comm_, grid_, equation_, state_);
             failed_ = !steady;

@@ -23,6 +23,10 @@ struct GridTask {
     std::optional<Expr> backward;
     std::string petsc_options;
     bool timed = false;  // whether the SDE depends on time
+
+    /// A quarter of very few cells would be too few to solve on, so their errors take twice as many.
+    bool doubles_cells() const { return cells_given && std::ranges::min(box.shape()) < 16; }
+    Count most_cells() const { return box.cells() << (doubles_cells() ? box.dimension() : 0); }
 };
 
 struct GridProblem {

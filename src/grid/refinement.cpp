@@ -19,8 +19,9 @@ constexpr int most_vain_boxes = 8;
 constexpr std::array first_cells = {64, 32, 16};
 constexpr std::array fewest_reported = {512, 128, 64};
 constexpr std::array fewest_for_a_score = {2048, 256, 64};
-/// Of the reported pass, in cells times steps.
-constexpr std::array most_work = {3e6, 1.2e7, 2e7};
+/// Of the reported pass, in cells times steps. On a line, coefficients that depend on time cost four times as
+/// much.
+constexpr std::array most_work = {1.2e7, 1.2e7, 2e7};
 
 std::vector<int> scaled(std::vector<int> shape, double factor) {
     for (int& cells : shape) cells = static_cast<int>(std::ceil(cells * factor));
@@ -92,8 +93,10 @@ GridJob refining(const GridProblem& problem, const Grid& box, const std::vector<
         full = full || shape[a] >= most[a];
     }
     const bool hopeless = last.figures.empty() && levels.size() >= 3;
-    const bool enough = shape[0] >= (problem.keeps_score ? fewest_for_a_score : fewest_reported)[d - 1] &&
-                        (work_after > most_work[d - 1] || hopeless || next_will_do(levels));
+    const bool enough =
+        std::ranges::min(shape) >= (problem.keeps_score ? fewest_for_a_score : fewest_reported)[d - 1] &&
+        (work_after > most_work[d - 1] / (d == 1 && problem.task.timed ? 4 : 1) || hopeless ||
+         next_will_do(levels));
     return {levels.size() >= 2 && (enough || full) ? GridJob::Role::reported : GridJob::Role::level, shape};
 }
 
@@ -135,8 +138,7 @@ std::optional<GridJob> Refinement::next(const GridProblem& problem, const Grid& 
     if (!task.cells_given) {
         job = refining(problem, box, levels);
     } else if (levels.size() < 2) {
-        // A quarter of very few cells would be too few to solve on.
-        const double second = std::ranges::min(job.shape) < 16 ? 2 : 0.25;
+        const double second = task.doubles_cells() ? 2 : 0.25;
         job = {GridJob::Role::level, scaled(job.shape, levels.empty() ? 0.5 : second)};
     }
     if (job.role == GridJob::Role::level) return job;
@@ -152,17 +154,6 @@ std::optional<Grid> Refinement::add_level(const GridProblem& problem, std::optio
                                           const std::vector<std::vector<double>>& marginals) {
     const GridTask& task = problem.task;
     std::optional<Grid> box;
-    if (getenv("GD")) {
-        fmt::print(stderr, "# {} steps {} neg {:.1e} edge {:.1e} box", grid.axes[0].cells, solution.steps,
-                   solution.negative_mass, solution.edge_mass);
-        for (auto& ax : grid.axes)
-            fmt::print(stderr, " {:.4g}..{:.4g}(f{} s{}{} b{})", ax.lower.at, ax.upper.at,
-                       ax.grading.foci.size(), +ax.singular(0), +ax.singular(1), ax.grading.breaks.size());
-        for (auto& f : solution.figures)
-            if (f.exists())
-                fmt::print(stderr, " | {:.8g} t{:.0e}{}", f.value, f.truncation(), f.diverges ? "D" : "");
-        fmt::print(stderr, " @{:.3f}\n", 1e-6 * (double)clock());
-    }  // DEBUG
     if (!box_settled && !solution.figures.empty() && (levels.empty() || !task.cells_given)) {
         // A wider box costs given cells their accuracy, and costs a refinement the levels that it has.
         const double allowed = task.cells_given
@@ -172,9 +163,10 @@ std::optional<Grid> Refinement::add_level(const GridProblem& problem, std::optio
         const PerSide cells = demands_of(solution, allowed, vain);
         // Most tails fall ever faster, so the first steps are short.
         box = chooser->widened(grid, cells, std::min(std::pow(1.5, boxes), 30.0));
-        // An exit time that is infinite may grow with the box until it cannot be found at all.
-        const bool lost =
-            vain_boxes > 0 && !box && problem.absorbs() && !solution.figures[FigureIndex::exit_time].exists();
+        // A figure may grow with the box until it is lost in rounding or in ripples.
+        const bool lost = vain_boxes > 0 && !box &&
+                          ((problem.absorbs() && !solution.figures[FigureIndex::exit_time].exists()) ||
+                           std::ranges::any_of(solution.figures, &Figure::diverges));
         vain_boxes = (box && vain) || lost ? vain_boxes + 1 : 0;
         if (vain_boxes == 1) sufficient_box = sides_of(grid);
         if (lost || (box && (boxes >= most_boxes || vain_boxes > most_vain_boxes))) {
@@ -237,6 +229,8 @@ std::vector<GridEstimate> Refinement::estimates() const {
             estimate.reason =
                 "it depends on where the box ends, so it belongs to the box and not to the equation";
             if (k != FigureIndex::escape_rate) estimate.reason += ". It may be infinite";
+        } else if (!std::isfinite(estimate.error)) {
+            estimate.reason = "its error overflows";
         } else if (!cells.converging) {
             estimate.reason = fmt::format(
                 "it is not converging as the cells are halved: the last three grids give {:.6g}, {:.6g} and "

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formula/calculus.hpp"
+
 namespace driftback {
 namespace {
 
@@ -75,7 +77,21 @@ std::vector<double> trusted_logs(const Grid& grid, const std::vector<double>& p,
 
 }  // namespace
 
-Points score_slice(const Grid& grid, std::vector<double> all_cells, const Points& balance) {
+Exprs jumping_noise(const Sde& sde) {
+    Exprs formulas;
+    bool jumps = false;
+    for (int a = 0; a < sde.dimension(); ++a) {
+        const Expr variance = covariance_row(sde, a)[a];
+        formulas.insert(formulas.end(), {log(variance), derivative(variance, Expr::variable(a)) / variance});
+        for (const Expr& part : parts_of({&variance, 1}))
+            jumps = jumps ||
+                    ((part.op() == Op::less || part.op() == Op::floor) && !variables_in({&part, 1}).empty());
+    }
+    return jumps ? formulas : Exprs();
+}
+
+Points score_slice(const Grid& grid, std::vector<double> all_cells, const Points& balance,
+                   const Points& noise) {
     for (int a = 0; a < grid.dimension(); ++a) unlump(grid, a, all_cells);
     const std::vector<double> logs = trusted_logs(grid, all_cells, balance);
     Points score(grid.cells(), grid.dimension());
@@ -91,8 +107,14 @@ Points score_slice(const Grid& grid, std::vector<double> all_cells, const Points
         }
         for_grid_lines(grid, a, [&](Count first, Count s) {
             const auto slope = [&](int k) {
-                return (logs[first + (k < n - 1 ? k + 1 : 0) * s] - logs[first + k * s] - growth[k]) /
-                       gaps[k];
+                const Count below = first + k * s;
+                const Count above = first + (k < n - 1 ? k + 1 : 0) * s;
+                double jump = 0;  // of log a, which is what its slopes do not explain
+                if (noise.size() > 0 && std::min(logs[below], logs[above]) > 0) {
+                    jump = noise[above][2 * a] - noise[below][2 * a] -
+                           gaps[k] * (noise[above][2 * a + 1] + noise[below][2 * a + 1]) / 2;
+                }
+                return (logs[above] - logs[below] - growth[k] + (std::isfinite(jump) ? jump : 0)) / gaps[k];
             };
             for (int k = 0; k < n; ++k) {
                 const int before = k > 0 ? k - 1 : (axis.periodic() ? n - 1 : 0);

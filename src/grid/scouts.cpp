@@ -18,10 +18,6 @@ constexpr int looks = 20;
 /// The extremes of so many lie about 3.3 standard deviations out. The box goes this much farther, to 5.6.
 constexpr double margin = 0.7;
 
-void cover(Interval& range, double low, double high) {
-    range = {std::min(range.low, low), std::max(range.high, high)};
-}
-
 void look(const Points& x, std::vector<Reach>& reaches) {
     for (int a = 0; a < x.dimension; ++a) {
         std::vector<double> column = x.columns(a, 1);
@@ -77,12 +73,30 @@ bool follow(const Dynamics& dynamics, const Mixture& data, std::vector<Reach>& r
         stiff_looks += stiffness(jacobian, x, dynamics.times[to]) * dynamics.sde.t_end > 0.7 * steps ? 1 : 0;
         if (dynamics.method == Method::euler && stiff_looks > 2) return false;
         look(x, found);
+        for (Reach& reach : found) reach.early = k == 0 ? reach.last.width() : reach.early;
     }
     reaches = found;
     return true;
 }
 
-/// With ever shorter steps, and in the end implicit ones.
+/// Far walls catch the few that a long step throws out, and the data leave a wall at which the drift is
+/// singular.
+void fence_in(std::vector<Walls>& walls, Mixture& data) {
+    const std::vector<double> mean = data.mean();
+    const std::vector<double> variance = data.variance();
+    for (int a = 0; a < data.dimension(); ++a) {
+        const double size = std::hypot(mean[a], std::sqrt(variance[a]));
+        const double unit = size > 0 ? size : 1;
+        auto& [lower, upper] = walls[a];
+        if (lower.kind == Boundary::open) lower = {Boundary::reflecting, mean[a] - 300 * unit};
+        if (upper.kind == Boundary::open) upper = {Boundary::reflecting, mean[a] + 300 * unit};
+        const double gap = 1e-9 * std::min(unit, upper.at - lower.at);
+        for (Count k = 0; k < data.modes(); ++k)
+            data.means[k][a] = std::clamp(data.means[k][a], lower.at + gap, upper.at - gap);
+    }
+}
+
+/// With ever shorter steps, implicit ones, and in the end tamed ones between far walls.
 bool follow_somehow(const GridProblem& problem, const Sde& sde, const std::vector<Walls>& walls,
                     std::vector<Reach>& reaches) {
     const TimeStructure& structure = problem.time_structure;
@@ -90,7 +104,8 @@ bool follow_somehow(const GridProblem& problem, const Sde& sde, const std::vecto
                                         {Method::euler, 1600},
                                         {Method::euler, 12'800},
                                         {Method::implicit, 3200},
-                                        {Method::euler, 204'800}}) {
+                                        {Method::euler, 204'800},
+                                        {Method::tamed, 3200}}) {
         if (method == Method::implicit && sde.stratonovich) continue;
         const std::vector<double> even = even_times(0, sde.t_end, steps);
         const StepTimes times = structure.empty() ? StepTimes{even, {}} : structure.fitted(even, 0);
@@ -100,7 +115,9 @@ bool follow_somehow(const GridProblem& problem, const Sde& sde, const std::vecto
         dynamics.breaks = !structure.breaks.empty();
         dynamics.poles = structure.poles;
         dynamics.pole_gap = times.pole_gap;
-        if (follow(dynamics, problem.data, reaches)) return true;
+        Mixture data = problem.data;
+        if (method == Method::tamed) fence_in(dynamics.domain.axes, data);
+        if (follow(dynamics, data, reaches)) return true;
     }
     return false;
 }

@@ -64,17 +64,57 @@ def test_heston_keeps_its_means(driftback):
     assert_right(mean_in(grid, 1), 0.04, 0.05)
 
 
-def test_kramers_escape_over_thirty_times_the_temperature(driftback):
+@pytest.mark.parametrize("barrier", [30, 80])
+def test_kramers_escape_over_a_high_barrier(driftback, barrier):
     def potential(x):
-        return 30 * (x * x - 1) ** 2
+        return barrier * (x * x - 1) ** 2
 
     def inner(y):
         return integrate.quad(lambda x: np.exp(potential(y) - potential(x)), -3, y, points=[-1])[0]
 
     truth = integrate.quad(inner, -1, 1, points=[0])[0]
-    grid = solved(driftback, deck_of(driftback, -1, "-120*x*(x^2 - 1)", "sqrt(2)", wall_at(1)))
+    grid = solved(driftback, deck_of(driftback, -1, f"-4*{barrier}*x*(x^2 - 1)", "sqrt(2)", wall_at(1)))
     assert_right(grid["exit_time"], truth)
     assert_right(grid["escape_rate"], 1 / truth)
+
+
+def test_a_well_that_no_trial_particle_finds_holds_its_share(driftback):
+    def weight(x):
+        return np.exp(-200 * (x * x - 1) ** 2 - 2 * x)
+
+    left, right = (integrate.quad(weight, well - 0.5, well + 0.5)[0] for well in [-1, 1])
+    steady = "fokker_planck={steady=true, observables={right='x > 0'}}"
+    grid = solved(driftback, deck_of(driftback, 1, "-4*x*(x^2 - 1) - 0.01", 0.1), steady)
+    assert_right(grid["observables"]["right"], right / (left + right))
+    for at, drift, cause in [
+        (-1, "x^2 - 1", "there may be no steady state"),
+        ([1, 0], ["-4*x*(x^2 - 1)", "-y"], "no single steady state"),
+    ]:
+        deck = deck_of(driftback, at, drift, 0.1)
+        assert cause in driftback("run", deck, steady, "--overwrite", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("at", "drift", "diffusion", "overrides", "mean"),
+    [
+        (0.04, "1e-5 - x", "sqrt(x)", ["fokker_planck.steady=true"], 1e-5),
+        (1, "0.55*x - x^2", "x", ["fokker_planck.steady=true"], 0.05),
+        (1, "0.6*x - x^2", "x", ["sde.t_end=3000"], 0.1),
+        (500, "1000*(2 - x)", 1e-3, ["fokker_planck.steady=true"], 2),
+        (0.5, "x", 1, ["sde.t_end=8"], np.exp(8) / 2),
+        (0, "1/x", 1, ["domain={lower=0, boundary='reflecting'}"], np.sqrt(8 / np.pi)),
+        (1, 0, "x^2", [], 2 * stats.norm.cdf(1) - 1),
+    ],
+    ids=["near trap", "logistic", "late logistic", "far start", "expanding", "Bessel", "inverse Bessel"],
+)
+def test_awkward_models_have_their_means(driftback, at, drift, diffusion, overrides, mean):
+    assert_right(mean_in(solved(driftback, deck_of(driftback, at, drift, diffusion), *overrides)), mean)
+
+
+def test_figures_that_live_in_the_tail_or_beside_a_wall(driftback):
+    grid = solved(driftback, deck_of(driftback, 0, 0, 1), "fokker_planck.observables.high=exp(5*x)")
+    assert_right(grid["observables"]["high"], np.exp(12.5))
+    assert_right(solved(driftback, deck_of(driftback, -1e-8, 2, 1, wall_at(0)))["exit_time"], 5e-9)
 
 
 def test_a_solve_goes_on_after_all_the_mass_has_left(driftback):
@@ -161,10 +201,11 @@ def test_graded_cells_give_the_same_on_any_ranks_and_across_a_restart(driftback)
         assert other["backward"]["value"] == pytest.approx(first["backward"]["value"], rel=1e-5)
 
 
-def test_the_grids_score_reverses_a_singular_density(driftback):
-    deck = deck_of(driftback, 0, "1.25*(0.04 - x)", "sqrt(x)", "particles = 20000")
-    overrides = ["data={kind='gaussian', mean=0.04, std=0.008}", "sde.nonnegative=['x']", "score.kind=grid"]
-    w2 = driftback.run(deck, *overrides, "reverse.steps=4000", "measure.metrics=['w2']", threads=2)[
-        "measure"
-    ]["w2"]
+@pytest.mark.parametrize(
+    ("drift", "diffusion"), [("1.25*(0.04 - x)", "sqrt(max(x, 0))"), (0, "where(x > 0, 0.16, 0.04)")]
+)
+def test_the_grids_score_reverses_a_singular_density_and_a_jump(driftback, drift, diffusion):
+    deck = deck_of(driftback, 0, drift, diffusion, "particles = 20000")
+    overrides = ["data={kind='gaussian', mean=0.04, std=0.008}", "score.kind=grid", "reverse.steps=4000"]
+    w2 = driftback.run(deck, *overrides, "measure.metrics=['w2']", threads=2)["measure"]["w2"]
     assert w2["value"] < 1.5 * w2["floor"] + 2 * w2["stderr"]

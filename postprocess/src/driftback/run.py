@@ -159,7 +159,8 @@ class Run(Mapping[str, xarray.Dataset]):
             "cnp_series": ("cnp", "rmse"),
             "predictions": ("cnp", "predictions"),
         }.get(name, ("", ""))
-        return result in self.summary.get(stage, {})
+        results = self.summary.get(stage, {})
+        return result in results and not results.get("steady")
 
     def _snapshots_written(self, folder: str) -> int:
         stage = "fokker_planck" if folder == "backward" else folder

@@ -222,7 +222,12 @@ void Generator::close_wall(int a, int high, const Points& values) {
         faces.ahead[i] = faces.behind[i] = 0;
         // The last cell stands for a geometric series of cells in equilibrium, each with outward/inward times
         // the mass of the one before. If that diverges, nothing comes back.
-        if (axis.singular(high) && !absorbs) inward[i] = std::max(inward[i] - outward[i], 0.0);
+        if (!axis.singular(high) || absorbs) return;
+        // The ratio at the wall itself is better where it is known, since it may be very near 1.
+        const Lump& lump = axis.grading.lumps[high];
+        const double narrowing = std::abs(axis.bend(high != 0 ? axis.cells - 1 : 0));
+        inward[i] = lump.uniform ? inward[i] * -std::expm1(-lump.mass_power * narrowing)
+                                 : std::max(inward[i] - outward[i], 0.0);
     });
     if (!absorbs) return;
     const int outer = high != 0 ? axis.cells - 1 : -1;
