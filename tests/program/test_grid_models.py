@@ -202,10 +202,12 @@ def test_graded_cells_give_the_same_on_any_ranks_and_across_a_restart(driftback)
 
 
 @pytest.mark.parametrize(
-    ("drift", "diffusion"), [("1.25*(0.04 - x)", "sqrt(max(x, 0))"), (0, "where(x > 0, 0.16, 0.04)")]
+    ("drift", "diffusion", "nonnegative"),
+    [("1.25*(0.04 - x)", "sqrt(x)", "['x']"), (0, "where(x > 0, 0.16, 0.04)", "")],
 )
-def test_the_grids_score_reverses_a_singular_density_and_a_jump(driftback, drift, diffusion):
+def test_the_grids_score_reverses_a_singular_density_and_a_jump(driftback, drift, diffusion, nonnegative):
     deck = deck_of(driftback, 0, drift, diffusion, "particles = 20000")
     overrides = ["data={kind='gaussian', mean=0.04, std=0.008}", "score.kind=grid", "reverse.steps=4000"]
+    overrides.append(f"sde.nonnegative={nonnegative}")
     w2 = driftback.run(deck, *overrides, "measure.metrics=['w2']", threads=2)["measure"]["w2"]
     assert w2["value"] < 1.5 * w2["floor"] + 2 * w2["stderr"]
