@@ -8,8 +8,7 @@ from grid.swirl import CUBE, DECK, SHORT
 
 LIMIT = 60  # seconds for each run
 # hypre's PFMG is not among them: PETSc has it only for a matrix of type MATHYPRESTRUCT.
-# GAMG converges only if its cycle uses the assembled matrix in place of the matrix-free operator.
-OTHERS = {"BoomerAMG": "-pc_type hypre", "GAMG": "-pc_type gamg -pc_use_amat false", "ILU": "-pc_type ilu"}
+OTHERS = {"BoomerAMG": "-pc_type hypre", "GAMG": "-pc_type gamg", "ILU": "-pc_type ilu"}
 # In the logarithm of the price. The noises are correlated, and vanish on one side.
 HESTON = """data = { kind = "gaussian", mean = [0, 0.09], std = [0.05, 0.015] }
 fokker_planck = { lower = [-2.5, 0], upper = [1.5, 0.5], cells = 128, steps = 16 }

@@ -27,7 +27,7 @@ class Run:
 
     @property
     def seconds(self) -> float:
-        """They include setting up, and the coarser solve that gives the errors."""
+        """They include setting up, and the coarser solves that give the errors."""
         return float(self.summary["seconds"])
 
 
