@@ -151,8 +151,8 @@ TEST(CellValues, IntegrateAJumpWhereverItLiesInACell) {
 
 TEST(Convergence, CoversTheErrorAtAnyOrderAndKnowsValuesThatDoNotSettle) {
     for (const double order : {0.3, 0.7, 1.0, 2.0, 4.0}) {
-        std::vector<double> values;
-        for (int level = 0; level < 4; ++level) values.push_back(5 + std::exp2(-order * level));
+        std::vector<double> values(4);
+        for (int level = 0; level < 4; ++level) values[level] = 5 + std::exp2(-order * level);
         const Convergence found = convergence_of(values, 0);
         EXPECT_TRUE(found.converging);
         EXPECT_THAT(found.error / (values.back() - 5), testing::AllOf(testing::Gt(1), testing::Lt(10)));
