@@ -30,8 +30,8 @@ void store_box(const Communicator& comm, State& state, const Grid& grid) {
                 static_cast<double>(axis.upper.kind), axis.upper.at};
         list.insert(list.end(), {axis.truncates ? 1.0 : 0.0, rough ? 1.0 : 0.0,
                                  static_cast<double>(foci.size()), static_cast<double>(breaks.size())});
-        for (const auto& [depth, order, power, uniform] : lumps)
-            list.insert(list.end(), {depth, order, power, uniform ? 1.0 : 0.0});
+        for (const auto& [depth, order, power, release] : lumps)
+            list.insert(list.end(), {depth, order, power, static_cast<double>(release)});
         for (const auto& [at, size, weight] : foci) list.insert(list.end(), {at, size, weight});
         list.insert(list.end(), breaks.begin(), breaks.end());
         width = std::max(width, list.size());
@@ -54,7 +54,7 @@ Grid load_box(const Communicator& comm, const State& state) {
         rough = next() != 0;
         foci.resize(static_cast<std::size_t>(next()));
         breaks.resize(static_cast<std::size_t>(next()));
-        for (Lump& lump : lumps) lump = {next(), next(), next(), next() != 0};
+        for (Lump& lump : lumps) lump = {next(), next(), next(), static_cast<Lump::Release>(next())};
         for (Focus& focus : foci) focus = {next(), next(), next()};
         for (double& at : breaks) at = next();
         grid.axes.push_back(axis.cells > 0 ? axis.with_cells(axis.cells) : axis);

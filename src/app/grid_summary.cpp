@@ -47,10 +47,10 @@ std::vector<std::string> grid_notes(const Problem& problem, const Grid& grid, co
                         solution.negative_mass));
     } else if (const double worst = refinement.worst_error();
                !problem.grid->cells_given && worst > 10 * Refinement::target) {
-        notes.push_back(fmt::format(
-            "The grid stopped refining with relative errors of up to {:.1g}. Set fokker_planck.cells "
-            "for a finer one.",
-            worst));
+        notes.push_back(
+            fmt::format("The grid stopped refining with {}. Set fokker_planck.cells for a finer one.",
+                        worst < 1 ? fmt::format("relative errors of up to {:.1g}", worst)
+                                  : "a figure that it cannot tell from 0"));
     }
     if (problem.uses_grid_score() && is_unresolved(problem.data.law, grid)) {
         notes.emplace_back(

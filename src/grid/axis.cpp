@@ -89,7 +89,7 @@ GridAxis GridAxis::with_cells(int count) const {
     auto& [chart, places, levels, faces, centres, sizes, bends] = *made;
     chart.foci = grading.foci;
     if (chart.foci.empty()) chart.foci.push_back({lower.at + width() / 2, 1e8 * width(), 1e8});
-    for (Focus& focus : chart.foci) focus.width = std::max(focus.width, 1e-40 * width());
+    for (Focus& focus : chart.foci) focus.width = std::max(focus.width, 1e-80 * width());
 
     std::vector<double> knots = {end_of_chart(axis, 0)};
     const double last = end_of_chart(axis, 1);

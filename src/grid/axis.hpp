@@ -21,7 +21,10 @@ struct Lump {
     double depth = 0;  // 0 at any other wall
     double order = 0;
     double mass_power = 1;  // the mass within a depth goes like the depth to this power
-    bool uniform = false;   // whether that power is the same at every time and all along the wall
+    /// How its mass comes back: at a rate that `mass_power` gives at every time and all along the wall; as
+    /// the cells beside it suggest; or only as fast as the drift pushes it off the wall.
+    enum class Release { uniform, local, sticky };
+    Release release = Release::local;
 };
 
 /// How the cells of an axis are spaced, whatever their number. With nothing here they are equal.

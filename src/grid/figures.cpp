@@ -53,8 +53,11 @@ double noise_of(const GridProblem& problem, const GridPass& pass) {
     double noise =
         problem.task.steady ? 1e-7 : std::max(1e-8, pass.tolerance() / (problem.dimension() == 1 ? 5 : 30));
     for (const GridAxis& axis : pass.grid().axes) {
-        for (const int high : {0, 1})
-            noise += axis.singular(high) ? axis.least_lump(high) / axis.grading.lumps[high].depth : 0;
+        for (const int high : {0, 1}) {
+            const Lump& lump = axis.grading.lumps[high];
+            if (axis.singular(high))
+                noise += std::pow(axis.least_lump(high) / lump.depth, 2 / std::max(lump.order, 2.0));
+        }
     }
     return noise;
 }

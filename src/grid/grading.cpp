@@ -60,6 +60,25 @@ private:
         return nearest;
     }
 
+    void add_lump(int high, const WallBehaviour& wall, double depth) {
+        const bool absorbs = axis_.side(high).kind == Boundary::absorbing;
+        // Lumping errs by about the time that a path takes through the lump, so that falls as fast as the
+        // other errors. Where the noise hardly vanishes it falls more slowly, or the smallest cells would be
+        // too stiff.
+        const double order = std::clamp(2 / (2 - wall.power), 1.5, absorbs ? 8.0 : 2.0);
+        Lump& lump = grading_.lumps[high];
+        lump = {depth, wall.natural() ? 2 : order,
+                wall.mass_power < 1e-7 ? 0 : std::min(wall.mass_power, 100.0),
+                wall.uniform ? Lump::Release::uniform : Lump::Release::local};
+        if (absorbs) {
+            lump.mass_power = 2;
+        } else if (wall.sticky() && problem_.task.box.axes[index_].side(high).kind == Boundary::open) {
+            lump = {depth, 2, 0, Lump::Release::sticky};
+        }
+        grading_.rough = true;
+        add(axis_.side(high).at, 0, 0.6 / std::max(lump.order, 2.0));
+    }
+
     void add_wall(int high, const WallBehaviour& wall) {
         const auto [kind, at] = axis_.side(high);
         const double start = std::max(distance_to_data(at), 1e-6 * spread_);
@@ -70,15 +89,9 @@ private:
         const bool gathers = wall.natural() && kind == Boundary::reflecting && wall.mass_power > 0.005 &&
                              wall.mass_power < 1 && (steady || nearest < 1e-6 * spread_);
         if (wall.singular() || gathers) {
-            // Lumping errs by about the lump's depth, so that falls as fast as the other errors. Where the
-            // noise hardly vanishes it falls more slowly, or the smallest cells would be too stiff.
-            const double order = std::clamp(2 / (2 - std::min(wall.power, 1.0)), 1.5, 2.0);
             double depth = (line_ ? 0.1 : 1) * std::min(spread_, start);
             if (gathers && !steady) depth = std::max(1e-10 * depth, std::min(depth, 1e-4 * std::abs(at)));
-            const double power = wall.mass_power < 1e-7 ? 0 : std::min(wall.mass_power, 100.0);
-            grading_.lumps[high] = {depth, order, kind == Boundary::absorbing ? 2 : power, wall.uniform};
-            grading_.rough = true;
-            add(at, 0, 0.3);
+            add_lump(high, wall, depth);
         } else if (wall.natural()) {
             const double rounding = 1e-7 * std::abs(at);
             if (nearest < spread_)

@@ -75,7 +75,8 @@ struct Kolmogorov::Parts {
     void set_time(double t) {
         double time = settings.backward ? std::max(0.0, t_end - t) : t;
         for (const double pole : settings.poles) {
-            const double gap = 1e-12 * t_end;
+            const double share = std::max(1e-4 / std::pow(std::ranges::min(mesh.grid().shape()), 2), 1e-13);
+            const double gap = (pole == 0 && !settings.backward ? std::pow(share, 3) : share) * t_end;
             if (std::abs(time - pole) < gap) time = pole < gap ? pole + gap : pole - gap;
         }
         const auto bad = generator->set_time(time);

@@ -19,7 +19,8 @@ struct SolverSettings {
     std::string petsc_options;
     /// The most that a step's linear solves may leave, relative to the values.
     double most_residual = 1e-3;
-    /// Times at which a coefficient has no bound. It is read just beside them.
+    /// Times at which a coefficient has no bound. It is read just beside them, the nearer the more cells
+    /// there are, so that the error of that shows between the levels.
     std::vector<double> poles = {};
 };
 

@@ -64,6 +64,7 @@ WallBehaviour Landmarks::toward(double at, int high) {
     WallBehaviour wall{.power = HUGE_VAL};
     bool defined = false;
     bool defined_beyond = false;
+    bool noise_beyond = false;
     bool repels = true;     // as a Bessel process of dimension 2 or more
     bool lipschitz = true;  // whether a drift that vanishes does so at least linearly
     for (Count k = 0; k < probes_.size(); ++k) {
@@ -79,6 +80,7 @@ WallBehaviour Landmarks::toward(double at, int high) {
         const auto [drift_beyond, variance_beyond] = read(-depth);
         defined = true;
         defined_beyond = defined_beyond || std::isfinite(drift_beyond + variance_beyond);
+        noise_beyond = noise_beyond || variance_beyond > 0;
         const bool fades = std::abs(drift) <= 0.5 * std::abs(far_drift);
         wall.pushes_in = wall.pushes_in || (!fades && drift > 0);
         wall.pushes_out = wall.pushes_out || (!fades && drift < 0);
@@ -99,7 +101,8 @@ WallBehaviour Landmarks::toward(double at, int high) {
     if (wall.noiseless) wall.power = 0;
     wall.closed = (defined && !defined_beyond && (wall.noiseless || wall.power > 0.05)) ||
                   (wall.singular_drift && repels) ||
-                  (!wall.pushes_out && !wall.singular_drift && lipschitz && wall.power > 0.99);
+                  (!wall.pushes_out && !wall.singular_drift && lipschitz &&
+                   (wall.power > 0.99 || (wall.sticky() && !noise_beyond)));
     return wall;
 }
 
@@ -155,7 +158,8 @@ Wall Landmarks::limit(int high) {
     // Below zero a path makes up its deficit before it comes back, unless it never goes there or never
     // returns.
     const WallBehaviour there = toward(0, 0);
-    const bool holds = ((there.noiseless || there.power > 0.99) && !(there.pushes_in && there.pushes_out)) ||
+    const bool holds = ((there.noiseless || there.power > 0.99 || there.sticky()) &&
+                        !(there.pushes_in && there.pushes_out)) ||
                        (there.singular_drift && there.closed);
     return {holds ? Boundary::reflecting : Boundary::open, 0};
 }

@@ -21,6 +21,8 @@ struct WallBehaviour {
 
     /// The noise vanishes so fast that no path arrives.
     bool natural() const { return power >= 1.9; }
+    /// The noise vanishes so slowly that paths rest there, unless a wall of the domain reflects them.
+    bool sticky() const { return power > 0.05 && power <= 0.99 && !singular_drift; }
     /// The density, or the chance of arriving, goes like a power of the depth.
     bool singular() const { return singular_drift || (std::abs(power) > 0.05 && !natural()); }
 };

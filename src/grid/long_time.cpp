@@ -95,7 +95,11 @@ Escape escape_from(const Communicator& comm, const Grid& grid, Kolmogorov& equat
     const CellValues leaving = equation.cell_rates(Kolmogorov::Rate::leaving);
     const bool exact = equation.solves_exactly();
     double rate = 0;
-    for (int round = 0; round < 150; ++round) {
+    // Between walls the spectrum is discrete, so patience pays.
+    const bool walled = std::ranges::none_of(grid.axes, [](const GridAxis& axis) {
+        return axis.lower.kind == Boundary::open || axis.upper.kind == Boundary::open;
+    });
+    for (int round = 0; round < (walled ? (exact ? 3000 : 400) : 150); ++round) {
         comm.together(check_stop);
         const double shift = exact ? 1e-150 : least_shift(comm, grid, leaving, p);
         // After the first round an iterative solver solves for the change, so that a loose solve will do.

@@ -221,6 +221,9 @@ std::vector<GridEstimate> Refinement::estimates() const {
         const Convergence cells = convergence_of(values, negligible_in(figure));
         estimate.error =
             cells.error + std::abs(values.back() - figure.value) + figure.truncation() + figure.noise;
+        // Ripples do not fall with any order. The factor is from degenerate noise, where they last.
+        if (k != FigureIndex::exit_time && k != FigureIndex::escape_rate)
+            estimate.error += reported->negative_mass / 300 * figure.scale;
         if (k == FigureIndex::backward) {
             estimate.error += std::abs(*backward - figure.value);
             estimate.value = *backward;

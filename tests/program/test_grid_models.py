@@ -104,8 +104,22 @@ def test_a_well_that_no_trial_particle_finds_holds_its_share(driftback):
         (0.5, "x", 1, ["sde.t_end=8"], np.exp(8) / 2),
         (0, "1/x", 1, ["domain={lower=0, boundary='reflecting'}"], np.sqrt(8 / np.pi)),
         (1, 0, "x^2", [], 2 * stats.norm.cdf(1) - 1),
+        (0.3, 0, "x^0.25", [], 0.3),
+        (0.3, "0.05 - x", "0.5*x^0.3", ["sde.nonnegative=['x']"], 0.05 + 0.25 / np.e),
+        (0, "0.25*t^(-0.75)", 1, [], 1),
     ],
-    ids=["near trap", "logistic", "late logistic", "far start", "expanding", "Bessel", "inverse Bessel"],
+    ids=[
+        "near trap",
+        "logistic",
+        "late logistic",
+        "far start",
+        "expanding",
+        "Bessel",
+        "inverse Bessel",
+        "CEV",
+        "sticky",
+        "pole in time",
+    ],
 )
 def test_awkward_models_have_their_means(driftback, at, drift, diffusion, overrides, mean):
     assert_right(mean_in(solved(driftback, deck_of(driftback, at, drift, diffusion), *overrides)), mean)
@@ -115,6 +129,11 @@ def test_figures_that_live_in_the_tail_or_beside_a_wall(driftback):
     grid = solved(driftback, deck_of(driftback, 0, 0, 1), "fokker_planck.observables.high=exp(5*x)")
     assert_right(grid["observables"]["high"], np.exp(12.5))
     assert_right(solved(driftback, deck_of(driftback, -1e-8, 2, 1, wall_at(0)))["exit_time"], 5e-9)
+
+
+def test_absorption_where_the_noise_is_nearly_geometric(driftback):
+    deck = deck_of(driftback, 1, 0, "3*x^0.9", "domain = { lower = 0, boundary = 'absorbing' }")
+    assert_right(solved(driftback, deck)["survival"], special.gammainc(5, 1 / (2 * 0.3**2)))
 
 
 def test_a_solve_goes_on_after_all_the_mass_has_left(driftback):

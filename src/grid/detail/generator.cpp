@@ -223,11 +223,20 @@ void Generator::close_wall(int a, int high, const Points& values) {
         // The last cell stands for a geometric series of cells in equilibrium, each with outward/inward times
         // the mass of the one before. If that diverges, nothing comes back.
         if (!axis.singular(high) || absorbs) return;
-        // The ratio at the wall itself is better where it is known, since it may be very near 1.
         const Lump& lump = axis.grading.lumps[high];
-        const double narrowing = std::abs(axis.bend(high != 0 ? axis.cells - 1 : 0));
-        inward[i] = lump.uniform ? inward[i] * -std::expm1(-lump.mass_power * narrowing)
-                                 : std::max(inward[i] - outward[i], 0.0);
+        if (lump.release == Lump::Release::uniform) {
+            // The ratio at the wall itself is better where it is known, since it may be very near 1.
+            inward[i] *= -std::expm1(-lump.mass_power * std::abs(axis.bend(high != 0 ? axis.cells - 1 : 0)));
+            return;
+        }
+        inward[i] = std::max(inward[i] - outward[i], 0.0);
+        if (lump.release == Lump::Release::local) return;
+        // Then the wall also holds an atom of mass D p / f, which is the next cell's mass over its Péclet
+        // number.
+        const double* next = values[high != 0 ? i : i + mesh_.stride(a)];
+        const double peclet = next[a] / next[d + a] + axis.bend(high != 0 ? axis.cells - 2 : 1);
+        const double pushed = (high != 0 ? -peclet : peclet) * outward[i];
+        inward[i] = pushed > 0 ? inward[i] * pushed / (inward[i] + pushed) : 0;
     });
     if (!absorbs) return;
     const int outer = high != 0 ? axis.cells - 1 : -1;
