@@ -129,8 +129,7 @@ std::optional<std::string> disagreement(const Problem& problem, const Json& forw
     found.phrases.resize(std::min<std::size_t>(found.phrases.size(), 3));
     return fmt::format(
         "The particles and the grid disagree beyond their errors: {}. Do not trust either until more steps, "
-        "particles "
-        "or cells bring them together.",
+        "particles or cells bring them together.",
         fmt::join(found.phrases, "; "));
 }
 

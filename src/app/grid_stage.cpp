@@ -289,8 +289,7 @@ private:
         } else if (pass_->failed()) {
             throw RunError(
                 "fokker_planck: no single steady state was found. The SDE may have several, or barriers so "
-                "high "
-                "that crossings are lost in rounding, or the cells may be too coarse for it");
+                "high that crossings are lost in rounding, or the cells may be too coarse for it");
         } else {
             refinement_.reported = solution;
             use_box(state, grid);

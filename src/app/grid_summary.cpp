@@ -102,18 +102,15 @@ std::string pile_up_message(const Problem& problem, const Grid& box, int axis, i
     if (high == 0 && box.axes[axis].truncates) {
         return fmt::format(
             "fokker_planck: {0} reaches 0{1}, and its noise or its drift carries it below. With "
-            "sde.nonnegative, "
-            "particles go on below 0 and are only seen as 0 there, which the grid does not solve for. For "
-            "one law "
-            "in both, put a wall at {0} = 0 in [domain]",
+            "sde.nonnegative, particles go on below 0 and are only seen as 0 there, which the grid does not "
+            "solve for. For one law in both, put a wall at {0} = 0 in [domain]",
             variable, when);
     }
     const char* key = high != 0 ? "upper" : "lower";
     const Units& units = problem.data.units;
     return fmt::format(
         "fokker_planck: mass piles up at the {} edge of the box, {} = {:.4g}{}. {}. If a wall is meant, put "
-        "it in "
-        "[domain]",
+        "it in [domain]",
         key, variable, units.shift[axis] + units.scale[axis] * box.axes[axis].side(high).at, when,
         std::isfinite(settings.box.axes[axis].side(high).at)
             ? fmt::format("Move fokker_planck.{} out, or leave it to be chosen", key)

@@ -55,6 +55,15 @@ bool switches_with_state(std::span<const Expr> exprs) {
     return std::ranges::any_of(switches_in(exprs), [](const Expr& e) { return e.rank() == Rank::varying; });
 }
 
+std::size_t variables_of_jumps(std::span<const Expr> exprs) {
+    std::size_t most = 0;
+    for (const Expr& part : parts_of(exprs)) {
+        if (part.op() == Op::less || part.op() == Op::floor)
+            most = std::max(most, variables_in({&part, 1}).size());
+    }
+    return most;
+}
+
 std::vector<Interval> flips_of(const Expr& piecewise_constant, Interval range, std::size_t most) {
     Tape tape({&piecewise_constant, 1});
     const auto at = [&](double t) { return tape({}, {t})[0]; };

@@ -18,6 +18,9 @@ Exprs switches_in(std::span<const Expr> exprs);
 /// Whether any of those depends on the state.
 bool switches_with_state(std::span<const Expr> exprs);
 
+/// The most variables that any one jump in `exprs` depends on. Kinks do not count.
+std::size_t variables_of_jumps(std::span<const Expr> exprs);
+
 /// The first `most` pairs of neighbouring numbers in `range` between which such a function changes.
 std::vector<Interval> flips_of(const Expr& piecewise_constant, Interval range, std::size_t most);
 

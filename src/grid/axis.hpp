@@ -42,8 +42,8 @@ struct GridAxis {
     int cells = 0;
     Wall lower = {};
     Wall upper = {};
-    bool truncates =
-        false;  // whether the variable is nonnegative, and data below the lower wall count as on it
+    /// Whether the variable is nonnegative, and data below the lower wall count as on it.
+    bool truncates = false;
     Grading grading = {};
     struct Layout;
     std::shared_ptr<const Layout> layout = {};  // made by `with_cells`; none for equal cells

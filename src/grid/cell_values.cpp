@@ -112,6 +112,7 @@ double lump_mean(const GridAxis& axis, int high, const std::array<double, 3>& va
 }
 
 void correct_lumps(const Exprs& formula, const Grid& grid, IdRange ids, CellValues& values) {
+    if (!grid.graded()) return;
     Tape tape(formula);
     grid.for_cells(ids, [&](Count k, const int* index) {
         for (int a = 0; a < grid.dimension(); ++a) {
@@ -155,10 +156,7 @@ CellValues lattice_means(const Expr& formula, const Grid& grid, IdRange ids) {
 CellValues cell_values(const Expr& formula, const Grid& grid, IdRange ids, double t) {
     const int d = grid.dimension();
     const Exprs now = evaluated_at({&formula, 1}, variables(d), t);
-    if (std::ranges::any_of(parts_of(now), [](const Expr& part) {
-            return (part.op() == Op::less || part.op() == Op::floor) && variables_in({&part, 1}).size() > 1;
-        }))
-        return lattice_means(now[0], grid, ids);
+    if (variables_of_jumps(now) > 1) return lattice_means(now[0], grid, ids);
 
     CellValues values = PointFormulas(now, centres_of(grid, ids)).at_time(t).values;
     correct_lumps(now, grid, ids, values);

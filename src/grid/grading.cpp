@@ -60,23 +60,17 @@ private:
         return nearest;
     }
 
-    void add_lump(int high, const WallBehaviour& wall, double depth) {
+    Lump lump_at(int high, const WallBehaviour& wall, double depth) const {
         const bool absorbs = axis_.side(high).kind == Boundary::absorbing;
+        const bool declared = problem_.task.box.axes[index_].side(high).kind != Boundary::open;
+        if (wall.sticky() && !declared) return {depth, 2, 0, Lump::Release::sticky};
         // Lumping errs by about the time that a path takes through the lump, so that falls as fast as the
         // other errors. Where the noise hardly vanishes it falls more slowly, or the smallest cells would be
         // too stiff.
-        const double order = std::clamp(2 / (2 - wall.power), 1.5, absorbs ? 8.0 : 2.0);
-        Lump& lump = grading_.lumps[high];
-        lump = {depth, wall.natural() ? 2 : order,
-                wall.mass_power < 1e-7 ? 0 : std::min(wall.mass_power, 100.0),
+        const double order = wall.natural() ? 2 : std::clamp(2 / (2 - wall.power), 1.5, absorbs ? 8.0 : 2.0);
+        const double mass_power = wall.mass_power < 1e-7 ? 0 : std::min(wall.mass_power, 100.0);
+        return {depth, order, absorbs ? 2 : mass_power,
                 wall.uniform ? Lump::Release::uniform : Lump::Release::local};
-        if (absorbs) {
-            lump.mass_power = 2;
-        } else if (wall.sticky() && problem_.task.box.axes[index_].side(high).kind == Boundary::open) {
-            lump = {depth, 2, 0, Lump::Release::sticky};
-        }
-        grading_.rough = true;
-        add(axis_.side(high).at, 0, 0.6 / std::max(lump.order, 2.0));
     }
 
     void add_wall(int high, const WallBehaviour& wall) {
@@ -91,7 +85,9 @@ private:
         if (wall.singular() || gathers) {
             double depth = (line_ ? 0.1 : 1) * std::min(spread_, start);
             if (gathers && !steady) depth = std::max(1e-10 * depth, std::min(depth, 1e-4 * std::abs(at)));
-            add_lump(high, wall, depth);
+            grading_.lumps[high] = lump_at(high, wall, depth);
+            grading_.rough = true;
+            add(at, 0, 0.6 / std::max(grading_.lumps[high].order, 2.0));
         } else if (wall.natural()) {
             const double rounding = 1e-7 * std::abs(at);
             if (nearest < spread_)

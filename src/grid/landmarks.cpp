@@ -38,7 +38,7 @@ std::vector<double> flips_between(const Expr& test, int axis, double from, doubl
 Landmarks::Landmarks(const GridProblem& problem, int axis)
     : problem_(problem),
       axis_(axis),
-      own_{ito_drift(problem.sde)[axis], covariance_row(problem.sde, axis)[axis]},
+      own_{ito_drift(problem.sde)[axis], variances_of(problem.sde)[axis]},
       tape_(own_),
       probes_(0, problem.dimension() + 1),
       means_{HUGE_VAL, -HUGE_VAL} {

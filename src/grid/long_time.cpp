@@ -109,8 +109,8 @@ Escape escape_from(const Communicator& comm, const Grid& grid, Kolmogorov& equat
             right_side = equation.rate(p, 0);
             add_multiple(right_side, rate, p);
         }
-        std::optional<CellValues> next = equation.solve(shift, right_side, round == 0 ? 1e-9 : 1e-4,
-                                                        round == 0 ? 0 : rounding_floor(grid));
+        std::optional<CellValues> next =
+            equation.solve(shift, right_side, by_change ? 1e-4 : 1e-9, by_change ? rounding_floor(grid) : 0);
         if (!next) break;
         if (by_change) add_multiple(*next, 1, p);
         const double time = normalise(comm, grid, *next) / (by_change ? shift + rate : 1);

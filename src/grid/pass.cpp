@@ -87,16 +87,17 @@ void GridPass::start() {
                 "fokker_planck.backward is not finite in all of the box. Guard it with where(…), or set "
                 "fokker_planck.lower and upper");
         }
+    } else if (problem_.task.steady) {
+        state_ = steady_start(comm_, problem_.data, grid_);
+        const std::optional<CellValues> steady = steady_state(comm_, grid_, equation_, state_);
+        now_.t = t_end;
+        failed_ = !steady;
+        if (failed_) return;
+        state_ = *steady;
+        take_density(1);
     } else {
-        state_ = problem_.task.steady ? steady_start(comm_, problem_.data, grid_)
-                                      : data_density(comm_, problem_, grid_);
-        if (problem_.task.steady) {
-            const std::optional<CellValues> steady = steady_state(comm_, grid_, equation_, state_);
-            failed_ = !steady;
-            if (steady) state_ = *steady;
-            now_.t = t_end;
-        }
-        if (!failed_) take_density(problem_.absorbs() ? mass_of(comm_, grid_, state_) : 1);
+        state_ = data_density(comm_, problem_, grid_);
+        take_density(problem_.absorbs() ? mass_of(comm_, grid_, state_) : 1);
     }
     if (!done()) now_.dt = std::fmin(t_end / 16, 0.03 * norm_of(state_) / norm_of(equation_.rate(state_, 0)));
 }

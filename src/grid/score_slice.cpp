@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "formula/calculus.hpp"
+#include "formula/scan.hpp"
 
 namespace driftback {
 namespace {
@@ -78,16 +79,14 @@ std::vector<double> trusted_logs(const Grid& grid, const std::vector<double>& p,
 }  // namespace
 
 Exprs jumping_noise(const Sde& sde) {
+    const Exprs variances = variances_of(sde);
+    if (variables_of_jumps(variances) == 0) return {};
     Exprs formulas;
-    bool jumps = false;
     for (int a = 0; a < sde.dimension(); ++a) {
-        const Expr variance = covariance_row(sde, a)[a];
-        formulas.insert(formulas.end(), {log(variance), derivative(variance, Expr::variable(a)) / variance});
-        for (const Expr& part : parts_of({&variance, 1}))
-            jumps = jumps ||
-                    ((part.op() == Op::less || part.op() == Op::floor) && !variables_in({&part, 1}).empty());
+        formulas.push_back(log(variances[a]));
+        formulas.push_back(derivative(variances[a], Expr::variable(a)) / variances[a]);
     }
-    return jumps ? formulas : Exprs();
+    return formulas;
 }
 
 Points score_slice(const Grid& grid, std::vector<double> all_cells, const Points& balance,

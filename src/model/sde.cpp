@@ -123,6 +123,14 @@ Exprs covariance_row(const Sde& sde, int i) {
     return row;
 }
 
+Exprs variances_of(const Sde& sde) {
+    Exprs variances(sde.dimension());
+    for (const auto& [rows, entries] : sde.noise) {
+        for (std::size_t e = 0; e < rows.size(); ++e) variances[rows[e]] += entries[e] * entries[e];
+    }
+    return variances;
+}
+
 Exprs covariance_divergence(const Sde& sde) {
     // Σ_k (G_k · ∇) G_k + G_k (∇ · G_k)
     Exprs result(sde.dimension());

@@ -69,6 +69,8 @@ Exprs noise_times(const std::vector<Column>& noise, const Exprs& w, int dimensio
 Exprs covariance_times(const Sde& sde, const Exprs& v);
 /// Row i of a.
 Exprs covariance_row(const Sde& sde, int i);
+/// The diagonal of a = G Gᵀ.
+Exprs variances_of(const Sde& sde);
 /// (∇ · a)_i = Σ_j ∂_j a_ij
 Exprs covariance_divergence(const Sde& sde);
 

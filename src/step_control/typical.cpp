@@ -34,14 +34,6 @@ std::vector<Interval> bounds_of(const Sde& sde, const Domain& domain) {
 
 }  // namespace
 
-Exprs variances_of(const Sde& sde) {
-    Exprs variances(sde.dimension());
-    for (const auto& [rows, entries] : sde.noise) {
-        for (std::size_t e = 0; e < rows.size(); ++e) variances[rows[e]] += entries[e] * entries[e];
-    }
-    return variances;
-}
-
 Typical::Typical(const Sde& sde, const Domain& domain, const Mixture& start)
     : bounds(bounds_of(sde, domain)),
       centre(start.mean()),

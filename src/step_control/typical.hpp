@@ -33,7 +33,4 @@ struct Typical {
     Expr without(const Expr& expr, int variable, bool positive = false) const;
 };
 
-/// The diagonal of a = G Gᵀ.
-Exprs variances_of(const Sde& sde);
-
 }  // namespace driftback

@@ -22,6 +22,7 @@ from known_problems import (
     relaxed,
     toml,
 )
+from scipy.special import beta, betainc, gammainc
 
 ACCURACY = 1e-10  # of every answer, relative
 REACH = 14  # in standard deviations, beyond which a Gaussian adds nothing to an answer
@@ -52,21 +53,6 @@ def gaussian(x, mean, std):
     return np.exp(-(((x - mean) / std) ** 2) / 2) / (std * math.sqrt(2 * math.pi))
 
 
-def beta(a, b):
-    return math.exp(math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b))
-
-
-def gamma_cdf(shape, x):
-    terms = np.cumprod(x / (shape + np.arange(1, 400)))
-    return math.exp(shape * math.log(x) - x - math.lgamma(shape + 1)) * (1 + terms.sum())
-
-
-def beta_cdf(a, b, x):
-    n = np.arange(2000)
-    terms = np.cumprod(x * (a + b + n) / (a + 1 + n))
-    return x**a * (1 - x) ** b / (a * beta(a, b)) * (1 + terms.sum())
-
-
 def any_origin(rng):
     return pick(rng, [0, rng.uniform(-3, 3)])
 
@@ -81,7 +67,7 @@ def cir(rng):
         level = log_uniform(rng, 0.1, 2)
         others = [
             Figure("root", math.gamma(feller + 0.5) / math.gamma(feller) / math.sqrt(feller), "sqrt(u)"),
-            Figure("below", gamma_cdf(feller, feller * level), f"u < {level}"),
+            Figure("below", gammainc(feller, feller * level), f"u < {level}"),
         ]
     else:
         (mean, square, transform), others = cir_answers(start, kappa, xi, [(1, kappa)], rate), []
@@ -110,7 +96,7 @@ def jacobi(rng):
         level = np.clip(theta + rng.uniform(-1, 1) * math.sqrt(square - mean**2), 0.05, 0.95)
         others = [
             Figure("root", beta(a + 0.5, b) / beta(a, b), "sqrt(u)"),
-            Figure("below", beta_cdf(a, b, level), f"u < {level}"),
+            Figure("below", betainc(a, b, level), f"u < {level}"),
         ]
     else:
         mean, others = theta + (start - theta) * math.exp(-kappa), []
@@ -333,7 +319,7 @@ def inverse_gamma(rng):
         level = log_uniform(rng, 0.6, 2)
         figures = [
             *moments(1, 1 / (1 - a)),
-            Figure("above", gamma_cdf(tail, 1 / (a * level)), f"u > {level}"),
+            Figure("above", gammainc(tail, 1 / (a * level)), f"u > {level}"),
             Figure("inverse", tail * a, "1/u"),
         ]
     else:

@@ -6,7 +6,7 @@ import math
 import h5py
 import numpy as np
 import pytest
-from grid_problems import gamma_cdf
+from scipy.special import gammainc
 
 from driftback import FileWarning, open_run, samples
 from driftback.finding import finding_of
@@ -17,7 +17,7 @@ from driftback.samples import on_equal_cells, snapshots
 SHAPE = 0.02  # of a gamma law, which then has two thirds of its mass below 1e-9
 WALL = np.r_[0, np.geomspace(1e-9, 0.05, 80), np.linspace(0.05, 20, 800)[1:]]
 TAILS = np.sinh(np.linspace(-14.5, 14.5, 401))
-WALL_MASSES = np.diff([0, *(gamma_cdf(SHAPE, x) for x in WALL[1:])])
+WALL_MASSES = np.diff([0, *(gammainc(SHAPE, x) for x in WALL[1:])])
 TAIL_MASSES = np.diff(TAILS / np.sqrt(2 + TAILS**2) / 2)  # Student's law with 2 degrees of freedom
 WALL_DENSITY, TAIL_DENSITY = WALL_MASSES / np.diff(WALL), TAIL_MASSES / np.diff(TAILS)
 
@@ -79,7 +79,7 @@ def test_marginals_and_quantiles_weight_cells_by_their_widths(tmp_path, monkeypa
 def test_pixels_have_the_mass_of_the_law():
     (edges,), values = on_equal_cells([WALL], WALL_DENSITY, np.array([[-1, 2]]), 20)
     assert edges == pytest.approx(np.linspace(0, 2, 21))
-    assert np.cumsum(values) / 10 == pytest.approx([gamma_cdf(SHAPE, x) for x in edges[1:]], rel=1e-3)
+    assert np.cumsum(values) / 10 == pytest.approx([gammainc(SHAPE, x) for x in edges[1:]], rel=1e-3)
 
 
 def test_a_singular_peak_leaves_the_rest_visible(tmp_path):

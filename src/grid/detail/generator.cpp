@@ -56,7 +56,7 @@ Generator::Generator(const Mesh& mesh, const Sde& sde, bool transposed)
 /// f, then the diagonal of a/2, then those of its other entries that are not zero.
 Exprs Generator::coefficient_formulas(const Sde& sde) {
     Exprs formulas = ito_drift(sde);
-    for (int a = 0; a < sde.dimension(); ++a) formulas.push_back(covariance_row(sde, a)[a] / 2);
+    for (const Expr& variance : variances_of(sde)) formulas.push_back(variance / 2);
     for (int a = 0; a < sde.dimension(); ++a) {
         for (int b = a + 1; b < sde.dimension(); ++b) {
             const Expr entry = covariance_row(sde, a)[b];

@@ -14,8 +14,8 @@ struct Multigrid::Level {
     std::array<int, 3> merged{};  // 1 along the axes whose pairs make the next level's cells
     std::array<std::vector<float>, 3> up, down;
     std::vector<float> volume, inverse;
-    std::vector<double>
-        diagonal;  // in single precision the shift would be lost beside the rates of small cells
+    // In single precision the shift would be lost beside the rates of small cells.
+    std::vector<double> diagonal;
     std::vector<double> x, b, line;
     // Only for smoothing by lines: the inverse pivots of the tridiagonal systems along each axis, and work
     // space.
