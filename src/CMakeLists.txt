@@ -11,7 +11,7 @@ driftback_library(formula
   formula/parser.cpp formula/program.cpp formula/scan.cpp formula/tape.cpp
   PUBLIC driftback_core)
 driftback_library(model
-  model/density.cpp model/mixture.cpp model/preset.cpp model/sde.cpp model/time_structure.cpp
+  model/density.cpp model/mixture.cpp model/preset.cpp model/row_split.cpp model/sde.cpp model/time_structure.cpp
   model/timetable.cpp model/units.cpp
   KERNELS model/draw.cpp
   PUBLIC driftback_formula)
@@ -47,20 +47,23 @@ driftback_library(transport
   transport/detail/multiscale.cpp transport/detail/pricing.cpp transport/detail/restricted_lp.cpp
   PUBLIC driftback_parallel PRIVATE Eigen3::Eigen OpenMP::OpenMP_CXX)
 driftback_library(measure
-  measure/algebra.cpp measure/binned_kl.cpp measure/bound.cpp measure/column_moments.cpp
-  measure/comparison.cpp measure/copies.cpp measure/estimate.cpp measure/gelbrich.cpp
-  measure/kl.cpp measure/linear_sde.cpp measure/lipschitz.cpp measure/moments.cpp measure/neighbours.cpp
-  measure/start_gap.cpp measure/wasserstein.cpp
-  measure/whole_ensemble.cpp
+  measure/algebra.cpp measure/bound.cpp measure/column_moments.cpp measure/estimate.cpp measure/linear_sde.cpp
+  measure/lipschitz.cpp measure/moments.cpp
   PUBLIC driftback_grid driftback_sums driftback_transport PRIVATE Eigen3::Eigen)
-driftback_library(ensemble ensemble/exits.cpp ensemble/frontier.cpp ensemble/march.cpp PUBLIC driftback_measure)
+driftback_library(metrics
+  metrics/binned_kl.cpp metrics/copies.cpp metrics/energy.cpp metrics/file_reference.cpp metrics/gelbrich.cpp
+  metrics/kl.cpp metrics/mixing.cpp metrics/modes.cpp metrics/nearest.cpp metrics/neighbours.cpp metrics/projections.cpp metrics/reference.cpp metrics/rounding.cpp
+  metrics/scatter.cpp metrics/significance.cpp metrics/sorting.cpp metrics/start_gap.cpp metrics/table.cpp metrics/trials.cpp
+  metrics/wasserstein.cpp metrics/whole_ensemble.cpp
+  PUBLIC driftback_measure)
+driftback_library(ensemble ensemble/exits.cpp ensemble/frontier.cpp ensemble/march.cpp PUBLIC driftback_metrics)
 driftback_library(step_control
   step_control/edges.cpp step_control/hazards.cpp step_control/ladder.cpp step_control/paths.cpp
   step_control/pilot.cpp step_control/pilot_level.cpp step_control/richardson.cpp step_control/scheme_choice.cpp
   step_control/step_family.cpp step_control/step_search.cpp step_control/typical.cpp
   PUBLIC driftback_ensemble)
 driftback_library(learn
-  learn/assessment.cpp learn/conditioning.cpp learn/gradient_sum.cpp learn/learner.cpp
+  learn/assessment.cpp learn/best_weights.cpp learn/conditioning.cpp learn/gradient_sum.cpp learn/learner.cpp
   learn/neural_process.cpp learn/noising.cpp learn/path_tasks.cpp learn/process_learner.cpp
   learn/process_scores.cpp learn/score_matching.cpp learn/tasks.cpp learn/wgan.cpp
   PUBLIC driftback_step_control)
@@ -88,13 +91,13 @@ driftback_library(app
   app/arrays.cpp app/audit.cpp app/bound_report.cpp app/bound_stage.cpp app/breakdown.cpp app/checkpoints.cpp
   app/cnp_output.cpp app/cnp_stage.cpp app/command_line.cpp app/commands.cpp app/compare.cpp
   app/compare_files.cpp app/compare_output.cpp app/encode_stage.cpp app/encoding.cpp app/ensemble_plan.cpp
-  app/ensemble_stage.cpp app/ensemble_summary.cpp app/grid_arrays.cpp app/grid_comparison.cpp
+  app/ensemble_stage.cpp app/ensemble_summary.cpp app/file_transport.cpp app/grid_arrays.cpp app/grid_comparison.cpp
   app/grid_cursor.cpp app/grid_report.cpp app/grid_score.cpp app/grid_stage.cpp app/grid_summary.cpp
   app/json.cpp app/launch_checks.cpp app/layout.cpp app/learning_report.cpp app/measure_stage.cpp
-  app/model_summary.cpp app/notes.cpp app/pipeline.cpp app/point_file.cpp app/progress.cpp app/recorder.cpp
-  app/report.cpp app/resources.cpp app/resume_rules.cpp app/run.cpp app/run_folder.cpp app/score_in_use.cpp
-  app/stage_pilot.cpp app/step_errors.cpp app/stages.cpp app/train_stage.cpp app/trainer.cpp app/wgan_stage.cpp
-  "${version_file}"
+  app/model_summary.cpp app/nearest_rows.cpp app/notes.cpp app/pipeline.cpp app/point_file.cpp app/progress.cpp
+  app/readings.cpp app/recorder.cpp app/report.cpp app/resources.cpp app/resume_rules.cpp app/run.cpp app/run_folder.cpp app/score_in_use.cpp
+  app/stage_pilot.cpp app/step_errors.cpp app/stages.cpp app/train_stage.cpp app/trainer.cpp
+  app/verdict.cpp app/wgan_stage.cpp "${version_file}"
   PUBLIC driftback_deck driftback_dynamics nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
 add_dependencies(driftback_app driftback_version)
 # These spend no time at run time, and most of the time of a build.

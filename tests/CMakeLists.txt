@@ -24,6 +24,7 @@ endif()
 driftback_test(library_tests
   support/library_main.cpp parallel/parallel_test.cpp grid/grid_test.cpp transport/simplex.cpp
   transport/transport_test.cpp measure/measure_test.cpp measure/stepping_test.cpp measure/bound_test.cpp
+  metrics/metrics_test.cpp metrics/parts_test.cpp
   step_control/richardson_test.cpp step_control/scheme_choice_test.cpp step_control/pilot_test.cpp
   learn/learn_test.cpp io/table_test.cpp deck/deck_test.cpp deck/typed_sde_test.cpp app/app_test.cpp
   LINK driftback_app rapidcheck)

@@ -8,11 +8,11 @@
 #include "app/grid_arrays.hpp"
 #include "app/score_in_use.hpp"
 #include "core/interrupt.hpp"
-#include "measure/gelbrich.hpp"
-#include "measure/kl.hpp"
 #include "measure/lipschitz.hpp"
-#include "measure/start_gap.hpp"
-#include "measure/wasserstein.hpp"
+#include "metrics/gelbrich.hpp"
+#include "metrics/kl.hpp"
+#include "metrics/start_gap.hpp"
+#include "metrics/wasserstein.hpp"
 #include "model/time_structure.hpp"
 
 namespace driftback {
@@ -85,11 +85,8 @@ double Audit::start_distance() const {
     if (problem_.exact_law()) return proved;
     State sample;
     store_whole(comm_, sample, "end", end.means);
-    const Comparison comparison{comm_,
-                                sample.at("end"),
-                                *problem_.prior,
-                                *problem_.prior,
-                                Units::identity(problem_.dimension()),
+    const std::unique_ptr<Reference> prior = law_reference(*problem_.prior, problem_.seed);
+    const Comparison comparison{comm_, sample.at("end"), *prior, Units::identity(problem_.dimension()),
                                 problem_.seed};
     const Estimate sampled = sampled_wasserstein(comparison, Cost::squared_distance,
                                                  default_points(reference_paths, problem_.dimension(), 8))
@@ -155,8 +152,9 @@ MeasuredDistance Audit::distance(const Field& position, double t, Count points) 
     const int d = problem_.dimension();
     // Paths stand for p_t only in samples that are much smaller than they are.
     const bool pooled = t > 0 && !problem_.exact_law();
+    const std::unique_ptr<Reference> reference = law_reference(law, problem_.seed);
     const Comparison comparison{
-        comm_, position, law, law, Units::identity(d), problem_.seed, settings_.repeats, [&](double) {
+        comm_, position, *reference, Units::identity(d), problem_.seed, settings_.repeats, [&](double) {
             comm_.together(check_stop);
         }};
     MeasuredDistance measured{
@@ -178,8 +176,9 @@ Estimate Audit::divergence(const Field& position) const {
     const double t = problem_.reverse->timetable.t_min;
     if (t > 0 && !problem_.exact_law()) return Estimate::withheld("the density at t_min is not known");
     const Mixture law = law_at(t);
-    return kl_divergences({comm_, position, law, law, Units::identity(problem_.dimension()), problem_.seed,
-                           settings_.repeats, [&](double) { comm_.together(check_stop); }})
+    return kl_divergences({comm_, position, *law_reference(law, problem_.seed),
+                           Units::identity(problem_.dimension()), problem_.seed, settings_.repeats,
+                           [&](double) { comm_.together(check_stop); }})
         .pq;
 }
 

@@ -12,6 +12,7 @@
 #include "core/errors.hpp"
 #include "deck/schema.hpp"
 #include "io/text.hpp"
+#include "metrics/table.hpp"
 
 namespace driftback {
 namespace {
@@ -44,23 +45,27 @@ void add_deck(CLI::App& command, DeckArguments& deck) {
 }
 
 CLI::App& add_compare(CLI::App& app, CompareArguments& arguments, double& points) {
-    CLI::App& command = *app.add_subcommand(
-        "compare", "Give W2, W1 and KL between two files of points, or two stages' folders");
+    CLI::App& command = *app.add_subcommand("compare",
+                                            "Tell whether two files of points differ, and by how much; or a "
+                                            "file and a deck's data, or two stages");
     command
         .add_option("A", arguments.paths[0], "CSV, TSV, .npy, a snapshot or a checkpoint; it is p in KL(p|q)")
         ->required();
-    command.add_option("B", arguments.paths[1], "Likewise")->required();
+    command.add_option("B", arguments.paths[1], "Likewise; or a deck (.toml), whose [data] is the law")
+        ->required();
     command.add_option("--columns", arguments.columns, "a,b (default: every column of numbers)")
         ->delimiter(',')
         ->allow_extra_args(false);
     command.add_option("--weights", arguments.weights, "A column with each row's weight");
-    command.add_option("--metrics", arguments.metrics, "Any of w2,w1,kl (default: w2,kl)")
+    command
+        .add_option("--metrics", arguments.metrics,
+                    "A list, such as w2,energy (default: all that apply, but w1)")
         ->delimiter(',')
         ->allow_extra_args(false)
-        ->transform(CLI::IsMember({"w2", "w1", "kl"}, CLI::ignore_case));
+        ->transform(CLI::IsMember(metric_names(), CLI::ignore_case));
     CLI::Option* sampled = command.add_option(
         "--points", points,
-        "Use random samples of this size, with an error and a floor, instead of every row");
+        "For W2 and W1, use samples of this size, with an error and a floor, instead of every row");
     command.add_flag("--exact", arguments.exact, "Solve between every row, however long it takes")
         ->excludes(sampled);
     command.add_flag("--standardize", arguments.standardize, "Measure in standard deviations of A's columns");

@@ -64,7 +64,7 @@ std::string needs_of(const Problem& problem, int ranks) {
                             settings.batch, stage);
     };
     if (problem.train) training("train", problem.train->learning.training);
-    if (problem.wgan) training("wgan", problem.wgan->learning.training);
+    if (problem.wgan && !problem.wgan->saved) training("wgan", problem.wgan->learning.training);
     if (problem.cnp && !problem.cnp->saved) training("cnp", problem.cnp->training);
     if (problem.encode) {
         text += fmt::format(

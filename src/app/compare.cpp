@@ -37,9 +37,7 @@ Json compare_pair(const Communicator& comm, const CompareArguments& arguments, c
     comm.together([&] { files.emplace(open_pair(arguments, a, b)); });
     for (const PointFile& file : *files) {
         if (!label.empty()) break;
-        say(fmt::format(
-            "{}: {} of {}{}", file.path().string(), counted(file.size(), "row"), listed(file.names()),
-            file.skipped() > 0 ? fmt::format("; skipped {} with a missing value", file.skipped()) : ""));
+        say(file.description());
     }
     return compare_files(comm, arguments, *files, label);
 }
@@ -67,6 +65,23 @@ Json compare_folders(const Communicator& comm, const CompareArguments& arguments
     return {{"times", times}};
 }
 
+/// Which of A and B is a deck, if one is.
+std::optional<int> deck_side(const CompareArguments& arguments) {
+    const auto is_deck = [&](int side) {
+        return lower_case(Path(arguments.paths[side]).extension().string()) == ".toml";
+    };
+    if (!is_deck(0) && !is_deck(1)) return std::nullopt;
+    if (is_deck(0) && is_deck(1))
+        throw InputError("compare takes at most one deck; the other side is a file of samples");
+    if (arguments.exact || !arguments.plan.empty())
+        throw InputError("--exact and --plan need two files of points, since a deck's law has no rows");
+    if (!arguments.weights.empty())
+        throw InputError(
+            "--weights needs two files of points; samples that are measured against a deck must have equal "
+            "weights");
+    return is_deck(0) ? 0 : 1;
+}
+
 }  // namespace
 
 std::string compare_command(const CompareArguments& arguments) {
@@ -74,9 +89,11 @@ std::string compare_command(const CompareArguments& arguments) {
     const auto folders = std::ranges::count_if(
         arguments.paths, [](const Path& path) { return std::filesystem::is_directory(path); });
     if (folders == 1) throw InputError("compare takes two files or two folders, not one of each");
+    const std::optional<int> deck = deck_side(arguments);
     comm.on_root([&] {
         if (arguments.plan.empty()) return;
-        if (std::ranges::count(arguments.metrics, "kl") == std::ssize(arguments.metrics))
+        if (!arguments.metrics.empty() &&
+            std::ranges::count(arguments.metrics, "w2") + std::ranges::count(arguments.metrics, "w1") == 0)
             throw InputError("--plan needs the metric w2 or w1");
         if (std::filesystem::exists(arguments.plan))
             throw InputError(arguments.plan + " exists already; remove it or choose another name");
@@ -84,8 +101,13 @@ std::string compare_command(const CompareArguments& arguments) {
             throw InputError("the folder of " + arguments.plan + " does not exist");
     });
     Json result = {{"format", comparison_format}, {"standardized", arguments.standardize}};
-    result.update(folders == 2 ? compare_folders(comm, arguments)
-                               : compare_pair(comm, arguments, arguments.paths[0], arguments.paths[1], ""));
+    if (deck) {
+        result.update(compare_with_deck(comm, arguments, *deck));
+    } else {
+        result.update(folders == 2
+                          ? compare_folders(comm, arguments)
+                          : compare_pair(comm, arguments, arguments.paths[0], arguments.paths[1], ""));
+    }
     if (!arguments.json) return comparison_text(result);
     std::ostringstream text;
     write_json(text, result);

@@ -13,7 +13,7 @@ struct CompareArguments {
     std::array<std::string, 2> paths;
     std::vector<std::string> columns;
     std::string weights;
-    std::vector<std::string> metrics = {"w2", "kl"};
+    std::vector<std::string> metrics;  // none means the usual ones
     std::optional<Count> points;
     bool exact = false;
     bool standardize = false;

@@ -3,228 +3,289 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
-#include <numeric>
 
-#include "app/compare_output.hpp"
+#include "app/arrays.hpp"
+#include "app/file_transport.hpp"
+#include "app/nearest_rows.hpp"
 #include "app/progress.hpp"
+#include "app/readings.hpp"
+#include "app/verdict.hpp"
 #include "core/errors.hpp"
-#include "measure/neighbours.hpp"
-#include "measure/wasserstein.hpp"
+#include "deck/laws.hpp"
+#include "io/text.hpp"
+#include "metrics/wasserstein.hpp"
 #include "model/draw.hpp"
 
 namespace driftback {
 namespace {
 
-using Files = std::array<PointFile, 2>;
-using Report = std::function<void(double)>;
-
 constexpr std::uint64_t compare_seed = 1;
 constexpr int sampled_repeats = 8;
 
-/// Whether an exact solve takes no more than some minutes on one core. Above three dimensions, checking every
-/// pair against the dual is close to brute force. W₁ has many nearly optimal plans, and takes far more
-/// rounds.
-bool is_tractable(double n, double m, int d, Cost cost) {
-    if (std::min(n, m) == 1 && n + m < 3e7) return true;
-    if (d > 1 && cost == Cost::distance && n + m > 7e4) return false;
-    if (d <= 3) return n + m <= (d == 1 ? 3e7 : (d == 2 ? 6e5 : 1.4e5));
-    return n + m <= 1.4e5 && n * m * d <= 4e10;
+bool is_transport(const Metric& metric) {
+    return metric.name == "w2" || metric.name == "w1";
 }
 
-Cloud column_of(const Cloud& cloud, int c) {
-    Cloud column{{}, cloud.weights};
-    column.points.values = cloud.points.columns(c, 1);
-    return column;
+Cost cost_of_metric(const Metric& metric) {
+    return metric.name == "w2" ? Cost::squared_distance : Cost::distance;
 }
 
-Json json_of_solve(double value, const Certificate& bounds, double gap, Count points) {
-    if (!std::isfinite(bounds.upper)) return json_of(Estimate{INFINITY, 0, {}});
-    return {{"value", value},        {"stderr", 0.0}, {"lower", bounds.lower},
-            {"upper", bounds.upper}, {"gap", gap},    {"points", points}};
+bool has_equal_weights(const Cloud& cloud) {
+    return std::ranges::min(cloud.weights) == std::ranges::max(cloud.weights);
 }
 
-/// Fills in one metric for the files and for each of their columns.
-class Distances {
+/// The most rows that any measure uses, but for transport between all of them.
+Count most_rows(const CompareArguments& arguments, int d) {
+    return std::max<Count>((1 << 23) / d,
+                           sampled_repeats * std::min(arguments.points.value_or(0), max_sorted_points));
+}
+
+/// A file may be sorted, and its batches must be alike.
+Points shuffled(const Points& rows, int side, Count most) {
+    return rows_of(rows, random_choice({compare_seed, Purpose::compared_rows}, side, rows.size(),
+                                       std::min(most, rows.size())));
+}
+
+void require_tractable_points(Count points, int d, const Metric& metric) {
+    const auto n = static_cast<double>(points);
+    if (points <= (d == 1 ? max_sorted_points / sampled_repeats : most_exact_points) &&
+        is_tractable(n, n, d, cost_of_metric(metric)))
+        return;
+    throw InputError(
+        fmt::format("--points {} is too many in {} dimensions, since {} problems of that size are solved",
+                    points, d, 2 * sampled_repeats));
+}
+
+std::string caveat_on_skipped(Count rows) {
+    return rows > 0 ? fmt::format(" This leaves out {} with a missing value.", counted(rows, "row")) : "";
+}
+
+/// A few such rows may be a heavy tail of both files, so no test can call them a difference.
+std::string caveat_on_far_rows(const Points& a, const Points& b) {
+    std::vector<bool> far(b.size());
+    for (int c = 0; c < a.dimension; ++c) {
+        const auto [least, most] = std::ranges::minmax(a.columns(c, 1));
+        for (Count i = 0; i < b.size() && most > least; ++i)
+            far[i] = far[i] || std::max(least - b[i][c], b[i][c] - most) > 10 * (most - least);
+    }
+    const Count count = std::ranges::count(far, true);
+    return count == 0 ? ""
+                      : fmt::format(" B has {} far outside the range of A, which raises the floors.",
+                                    counted(count, "row"));
+}
+
+/// Two sets of rows, as a sample and its reference. Rows with unequal weights are no sample, so they stand
+/// for laws, and the sample is drawn from B's.
+class ComparedRows {
 public:
-    Distances(const Communicator& comm, const CompareArguments& arguments, const Files& files, Json& result)
+    ComparedRows(const Communicator& comm, const std::array<Cloud, 2>& clouds, Count most, Count points)
+        : comm_(comm),
+          points_(points),
+          weighted_(!has_equal_weights(clouds[0]) || !has_equal_weights(clouds[1])) {
+        const int d = clouds[0].points.dimension;
+        comm.together([&] {
+            if (!weighted_) {
+                for (const int side : {0, 1}) rows_[side] = shuffled(clouds[side].points, side, most);
+                reference_ = file_reference(rows_[0], rows_[1], compare_seed);
+                return;
+            }
+            for (const int side : {0, 1}) {
+                Cloud own = distinct(clouds[side]);
+                laws_[side] = {std::move(own.weights), std::move(own.points), Points(1, d), Points(0, d)};
+            }
+            rows_[1] = table_reference(laws_[1], compare_seed + 1)
+                           ->points({0, std::max<Count>(4096, sampled_repeats * points)});
+            reference_ = table_reference(laws_[0], compare_seed);
+        });
+        store_whole(comm, sample_, "sample", rows_[1]);
+    }
+
+    bool weighted() const { return weighted_; }
+
+    Comparison comparison(const std::function<void(double)>& progress = [](double) {}) const {
+        return {comm_,        sample_.at("sample"), *reference_, Units::identity(rows_[1].dimension),
+                compare_seed, sampled_repeats,      progress,    0,
+                points_};
+    }
+
+private:
+    const Communicator& comm_;
+    Count points_;
+    bool weighted_;
+    std::array<Points, 2> rows_;
+    std::array<Mixture, 2> laws_;
+    std::unique_ptr<Reference> reference_;
+    State sample_;
+};
+
+/// Measures one metric after another between two files.
+class FileComparison {
+public:
+    FileComparison(const Communicator& comm, const CompareArguments& arguments,
+                   const std::array<PointFile, 2>& files)
         : comm_(comm),
           arguments_(arguments),
           files_(files),
-          result_(result),
-          d_(files[0].dimension()),
-          rows_(std::max(files[0].size(), files[1].size())) {}
+          most_(most_rows(arguments, files[0].dimension())),
+          sampled_(arguments.points && *arguments.points < std::max(files[0].size(), files[1].size())) {}
 
-    void measure(const std::string& metric, const Report& progress) {
-        metric_ = metric;
-        cost_ = metric == "w2" ? Cost::squared_distance : Cost::distance;
-        if (arguments_.points && *arguments_.points < rows_) return sampled(*arguments_.points, progress);
-        if (arguments_.exact || is_tractable(distinct_rows(0), distinct_rows(1), d_, cost_))
-            return exact(progress);
-        const std::string size =
-            fmt::format("{} by {} rows in {} dimensions are too many to solve in reasonable time",
-                        files_[0].size(), files_[1].size(), d_);
-        if (d_ > most_lumped_dimensions)
-            throw InputError(size + ". Pass --points N to compare samples of them, or --exact to try anyway");
-        if (!arguments_.plan.empty())
-            throw InputError(size +
-                             ", so there is no plan. Leave out --plan, perhaps for --points N, or pass "
-                             "--exact to try anyway");
-        lumped(progress);
+    void add_to(Json& result, const std::string& label) {
+        const std::vector<const Metric*> plan = choose();
+        Progress progress(label + "compare");
+        double done = 0;
+        for (std::size_t k = 0; k < plan.size(); ++k) {
+            const std::function<void(double)> report = [&](double share) {
+                done = std::max(done, static_cast<double>(k) + share);
+                progress.report(done, static_cast<double>(plan.size()));
+            };
+            report(0);
+            if (is_transport(*plan[k]) && !sampled_) {
+                add_file_transport(comm_, arguments_, files_, plan[k]->name, result, transports_, report);
+            } else {
+                add_sampled(result, *plan[k], plan, report);
+            }
+        }
+        if (!arguments_.plan.empty()) write_plan(comm_, arguments_.plan, files_, transports_);
+        if (rows_ && rows_->weighted()) {
+            result["verdict"] = withheld_json(
+                "rows with unequal weights are not independent draws, so their sampling error is not known");
+        } else if (rows_) {
+            add_verdict(result, {"the rows of B", "A", "A", "B"}, files_[0].dimension(),
+                        caveat_on_skipped(files_[0].skipped() + files_[1].skipped()) +
+                            caveat_on_far_rows(clouds_[0].points, clouds_[1].points));
+        }
     }
-
-    const std::vector<NamedTransport>& transports() const { return transports_; }
 
 private:
-    double distinct_rows(int side) const {
-        const PointFile& file = files_[side];
-        return static_cast<double>(d_ > 1 && file.size() * d_ <= 1 << 23
-                                       ? distinct(file.head(file.size())).points.size()
-                                       : file.size());
-    }
-
-    void each_column(const std::function<Json(int)>& distance) {
-        for (int c = 0; c < d_; ++c)
-            result_["columns"][files_[0].names()[c]][metric_] =
-                d_ == 1 ? Json(result_[metric_]) : distance(c);
-    }
-
-    void exact(const Report& progress) {
-        std::array<Cloud, 2> clouds;
-        comm_.together([&] { clouds = {files_[0].head(rows_), files_[1].head(rows_)}; });
-        const auto json = [&](const Certificate& c) { return json_of_solve(c.value(), c, c.gap(), rows_); };
-        Transport transport = solve_transport(comm_, clouds[0], clouds[1], cost_,
-                                              {.with_plan = !arguments_.plan.empty(), .progress = progress});
-        result_[metric_] = json(transport.certificate);
-        transports_.emplace_back(metric_, std::move(transport));
-        each_column([&](int c) {
-            return json(wasserstein(comm_, column_of(clouds[0], c), column_of(clouds[1], c), cost_));
-        });
-    }
-
-    void lumped(const Report& progress) {
-        const Partition partition = partition_for(comm_, files_[0].source(), files_[1].source());
-        const Lumped p = lump(comm_, partition, files_[0].source(), cost_);
-        progress(0.25);
-        const Lumped q = lump(comm_, partition, files_[1].source(), cost_);
-        progress(0.5);
-        const auto json = [&](const Bracket& bracket) {
-            Json entry = json_of_solve(bracket.value, bracket.whole, bracket.gap, rows_);
-            entry["lumped"] = true;
-            return entry;
-        };
-        result_[metric_] = json(bracket_of(comm_, p, q, cost_));
-        // Leaving out columns moves no point farther from its cell.
-        each_column([&](int c) {
-            return json(
-                bracket_of(comm_, {column_of(p.cells, c), p.error}, {column_of(q.cells, c), q.error}, cost_));
-        });
-    }
-
-    /// Rows are drawn by their weights, with replacement.
-    void sampled(Count points, const Report& progress) {
-        if (points > (d_ == 1 ? max_sorted_points / sampled_repeats : most_exact_points) ||
-            !is_tractable(static_cast<double>(points), static_cast<double>(points), d_, cost_)) {
-            throw InputError(fmt::format(
-                "--points {} is too many in {} dimensions, since {} problems of that size are solved", points,
-                d_, 2 * sampled_repeats));
+    /// Exact transport alone needs no sample, and gives no verdict.
+    std::vector<const Metric*> choose() {
+        std::vector<std::string> names = arguments_.metrics;
+        std::vector<const Metric*> named;
+        for (const Metric& metric : metrics()) {
+            if (std::ranges::count(names, metric.name) > 0) named.push_back(&metric);
         }
-        std::array<Cloud, 2> clouds;
+        if (!sampled_ && !named.empty() &&
+            std::ranges::all_of(named, [](const Metric* metric) { return is_transport(*metric); }))
+            return named;
         comm_.together([&] {
-            for (const int side : {0, 1})
-                clouds[side] = files_[side].head(std::max<Count>(64 * points, (1 << 20) / d_));
+            for (const int side : {0, 1}) clouds_[side] = files_[side].head(most_);
         });
-        const auto distance = [&](const Cloud& p, const Cloud& q, const Report& report) {
-            const int d = p.points.dimension;
-            const auto law_of = [&](const Cloud& cloud) {
-                Cloud rows = distinct(cloud);
-                return Mixture{std::move(rows.weights), std::move(rows.points), Points(1, d), Points(0, d)};
-            };
-            const Mixture law = law_of(p);
-            const Count total = std::max<Count>(16, sampled_repeats * points);
-            Field sample("sample", Scalar::float64, total, d, comm_.owned(total));
-            draw(law_of(q), {compare_seed, Purpose::compared_rows}, sample.owned(), sample);
-            return json_of(sampled_wasserstein(
-                {comm_, sample, law, law, Units::identity(d), compare_seed, sampled_repeats, report}, cost_,
-                points));
-        };
-        result_[metric_] = distance(clouds[0], clouds[1], progress);
-        each_column(
-            [&](int c) { return distance(column_of(clouds[0], c), column_of(clouds[1], c), [](double) {}); });
+        rows_.emplace(comm_, clouds_, most_, arguments_.points.value_or(0));
+        const Comparison comparison = rows_->comparison();
+        const DataTraits traits = DataTraits::of(comparison.reference, comparison.units);
+        if (!rows_->weighted()) return plan_of(names.empty() ? default_metrics(traits) : names, traits);
+        for (const Metric& metric : metrics()) {
+            if (names.empty() && (metric.name == "w2" || metric.name == "kl")) named.push_back(&metric);
+        }
+        return named;
+    }
+
+    void add_sampled(Json& result, const Metric& metric, const std::vector<const Metric*>& plan,
+                     const std::function<void(double)>& progress) const {
+        Comparison comparison = rows_->comparison(progress);
+        if (is_transport(metric)) require_tractable_points(comparison.points, comparison.dimension(), metric);
+        std::optional<NearestRows> nearest;
+        comm_.together([&] {
+            if (metric.name != "copies") return;
+            std::vector<Count> places;
+            const Cloud rows = distinct(clouds_[0], &places);
+            comparison.rows = &nearest.emplace(rows.points, places);
+        });
+        const Reading reading =
+            rows_->weighted() && metric.name == "kl"
+                ? Divergences::withheld("rows with unequal weights are not a sample from a density")
+                : read_metric(metric, plan, comparison, !rows_->weighted());
+        add_reading(result, metric, reading, comparison, files_[0].names());
+        if (is_transport(metric)) add_columns(result, metric);
+    }
+
+    void add_columns(Json& result, const Metric& metric) const {
+        for (int c = 0; c < files_[0].dimension(); ++c) {
+            Json entry = result[metric.name];
+            if (files_[0].dimension() > 1) {
+                const ComparedRows column(comm_, {column_of(clouds_[0], c), column_of(clouds_[1], c)}, most_,
+                                          *arguments_.points);
+                entry = json_of(
+                    sampled_wasserstein(column.comparison(), cost_of_metric(metric), *arguments_.points));
+            }
+            result["columns"][files_[0].names()[c]][metric.name] = entry;
+        }
     }
 
     const Communicator& comm_;
     const CompareArguments& arguments_;
-    const Files& files_;
-    Json& result_;
-    int d_;
-    Count rows_;
-    std::string metric_;
-    Cost cost_{};
+    const std::array<PointFile, 2>& files_;
+    Count most_;
+    bool sampled_;
+    std::array<Cloud, 2> clouds_;
+    std::optional<ComparedRows> rows_;
     std::vector<NamedTransport> transports_;
 };
 
-/// Whether the numbers were rounded to float32, and are not just short, as whole numbers are.
-bool looks_like_float32(const Points& points) {
-    const auto odd = std::ranges::count_if(
-        points.values, [](double x) { return std::bit_cast<std::uint32_t>(static_cast<float>(x)) % 2 == 1; });
-    return 4 * odd > std::ssize(points.values) &&
-           std::ranges::all_of(points.values, [](double x) { return static_cast<float>(x) == x; });
-}
-
-Divergences divergences_of(const Communicator& comm, Files files, const Report& progress) {
-    const int d = files[0].dimension();
-    const Count most = std::max<Count>(1, most_neighbour_points(d));
-    std::array<Points, 2> samples;
-    bool weighted = false;
-    comm.together([&] {
-        for (const int side : {0, 1}) {
-            files[side].set_units(std::vector<double>(d, 1));  // KL does not depend on them
-            const Cloud cloud = files[side].head(most);
-            weighted = weighted || std::ranges::min(cloud.weights) != std::ranges::max(cloud.weights);
-            std::vector<std::pair<double, Count>> lots(cloud.weights.size());
-            for (Count i = 0; i < std::ssize(lots); ++i)
-                lots[i] = {uniform({compare_seed, Purpose::compared_rows}, i, 1 + side), i};
-            std::ranges::sort(lots);
-            samples[side] = Points(0, d);
-            for (Count k = 0; k < std::min(most, std::ssize(lots)); ++k)
-                samples[side].append(cloud.points[lots[k].second]);
-        }
-        if (samples[0].size() == samples[1].size() &&
-            distinct(equally_weighted(samples[0])).points.values ==
-                distinct(equally_weighted(samples[1])).points.values)
-            return;
-        for (const int side : {0, 1}) {
-            if (looks_like_float32(samples[side])) dither(samples[side], compare_seed + side);
-        }
-    });
-    if (weighted) return Divergences::withheld("rows with unequal weights are not a sample from a density");
-    return neighbour_divergences(comm, std::move(samples[0]), std::move(samples[1]), {}, progress);
+/// The file's rows in random order, in the columns and the units of the deck's data.
+Points samples_for(const Data& data, const CompareArguments& arguments, int deck_side, Json& result) {
+    const PointFile file = open_like(arguments, arguments.paths[1 - deck_side], arguments.paths[deck_side],
+                                     data.names, data.file.has_value());
+    say(file.description());
+    const Count most = most_rows(arguments, file.dimension());
+    Points rows = shuffled(file.head(most).points, 1, most);
+    data.units.to_model(rows);
+    result["rows"] = result["rows_skipped"] = {nullptr, nullptr};
+    result["rows"][1 - deck_side] = file.size();
+    result["rows_skipped"][1 - deck_side] = file.skipped();
+    return rows;
 }
 
 }  // namespace
 
-Json compare_files(const Communicator& comm, const CompareArguments& arguments, const Files& files,
-                   const std::string& label) {
+Json compare_files(const Communicator& comm, const CompareArguments& arguments,
+                   const std::array<PointFile, 2>& files, const std::string& label) {
     Json result = {{"rows", {files[0].size(), files[1].size()}},
                    {"rows_skipped", {files[0].skipped(), files[1].skipped()}}};
-    Distances distances(comm, arguments, files, result);
-    for (const std::string metric : {"w2", "w1", "kl"}) {
-        if (std::ranges::count(arguments.metrics, metric) == 0) continue;
-        Progress progress(label + metric);
-        const Report report = [&](double share) { progress.report(share, 1); };
-        report(0);
-        if (metric != "kl") {
-            distances.measure(metric, report);
-            continue;
-        }
-        const Divergences kl = divergences_of(comm, files, report);
-        for (const auto& [key, estimate] : {std::pair{"kl_pq", kl.pq}, {"kl_qp", kl.qp}}) {
-            result[key] = json_of(estimate);
-            if (estimate.exists()) result[key]["points"] = kl.points;
-        }
+    FileComparison(comm, arguments, files).add_to(result, label);
+    return result;
+}
+
+Json compare_with_deck(const Communicator& comm, const CompareArguments& arguments, int deck_side) {
+    Json result = Json::object();
+    Problem problem;
+    Points rows;
+    std::unique_ptr<Reference> reference;
+    std::optional<NearestRows> nearest;
+    comm.together([&] {
+        Deck deck = Deck::load(arguments.paths[deck_side]);
+        problem = read_law(deck);
+        // A run leaves a constant column out of its SDE, but other samples may be wrong in it.
+        std::ranges::replace(problem.data.units.scale, 0.0, 1.0);
+        rows = samples_for(problem.data, arguments, deck_side, result);
+        reference = reference_of(problem.data, problem.confinement(), compare_seed);
+        nearest = nearest_rows_of(problem.data);
+    });
+    State sample;
+    store_whole(comm, sample, "sample", rows);
+    const Units units = distance_units(problem.data, *reference, arguments.standardize);
+    const DataTraits traits = DataTraits::of(*reference, units);
+    const std::vector<const Metric*> plan =
+        plan_of(arguments.metrics.empty() ? default_metrics(traits) : arguments.metrics, traits);
+    const Count points = arguments.points.value_or(
+        default_points(rows.size(), rows.dimension, sampled_repeats,
+                       std::ranges::count(plan, "w2_within_modes", &Metric::name) > 0));
+    Progress progress("compare");
+    for (std::size_t k = 0; k < plan.size(); ++k) {
+        progress.report(static_cast<double>(k), static_cast<double>(plan.size()));
+        if (arguments.points && is_transport(*plan[k]))
+            require_tractable_points(points, rows.dimension, *plan[k]);
+        const Comparison comparison{comm,          sample.at("sample"),
+                                    *reference,    units,
+                                    compare_seed,  sampled_repeats,
+                                    [](double) {}, 0,
+                                    points,        nearest ? &*nearest : nullptr};
+        add_reading(result, *plan[k], read_metric(*plan[k], plan, comparison), comparison,
+                    problem.data.names);
     }
-    if (!arguments.plan.empty()) write_plan(comm, arguments.plan, files, distances.transports());
+    if (deck_side == 1 && result.contains("kl_pq")) std::swap(result["kl_pq"], result["kl_qp"]);  // p is A
+    add_verdict(result, {"the samples", "the data", "A", "B"}, rows.dimension,
+                caveat_on_skipped(result["rows_skipped"][1 - deck_side]) + caveat_on_table(problem.data));
     return result;
 }
 

@@ -7,6 +7,8 @@
 #include <set>
 
 #include "app/layout.hpp"
+#include "app/readings.hpp"
+#include "app/verdict.hpp"
 #include "app/version.hpp"
 #include "io/export.hpp"
 #include "io/labelled.hpp"
@@ -78,7 +80,7 @@ public:
         }
         if (entry.contains("floor")) {
             remarks_.insert(fmt::format(
-                "Distances are between samples of size {}. The floor is what two samples of A score.",
+                "Distances are between samples of size {}. The floor is what two samples of one law score.",
                 entry["points"].dump()));
             return fmt::format("{} (floor {})", with_error(value, entry["stderr"]),
                                with_error(entry["floor"], entry["floor_stderr"]));
@@ -91,11 +93,11 @@ public:
     std::string remarks() const {
         std::string text;
         if (widest_ >= 0) {
-            text =
-                paragraph(fmt::format("Distances are exact between the rows, to a proved relative gap of "
-                                      "{:.1g}. Two samples of one law are not "
-                                      "at distance 0; --points N gives that floor.",
-                                      widest_));
+            text = paragraph(
+                fmt::format("Distances are exact between the rows, to a proved relative gap of {:.1g}. They "
+                            "include a floor, since two samples of one law are not at distance 0, so they do "
+                            "not rank samplers; --points N gives that floor.",
+                            widest_));
         }
         for (const std::string& remark : remarks_) text += paragraph(remark);
         return text;
@@ -105,6 +107,31 @@ private:
     std::set<std::string> remarks_;
     double widest_ = -1;
 };
+
+using Lines = std::vector<std::pair<std::string, Json>>;
+
+/// A line for each column or each time.
+std::string table_of_lines(const std::string& title, const Lines& lines) {
+    Cells cell;
+    std::vector<Row> rows = {{title}};
+    for (const auto& [label, entries] : lines) rows.push_back({label});
+    const Json& first = lines[0].second;
+    // Over time, a line has no room for all measures. It shows transport and KL if they are there.
+    const bool has_usual = first.contains("w2") || first.contains("w1") || first.contains("kl_pq");
+    for (const auto& [key, label, metric] : entries_of(first, "A", "B")) {
+        if (has_usual && key != "w2" && key != "w1" && metric.name != "kl") continue;
+        rows[0].push_back(metric.name == "kl" ? label : metric.label);
+        for (std::size_t k = 0; k < lines.size(); ++k)
+            rows[k + 1].push_back(lines[k].second.contains(key) ? cell(lines[k].second[key], label) : "");
+    }
+    if (first.contains("verdict")) rows[0].emplace_back("verdict");
+    for (std::size_t k = 0; k < lines.size() && first.contains("verdict"); ++k) {
+        const Json& verdict = lines[k].second["verdict"];
+        rows[k + 1].push_back(is_withheld(verdict) ? "none" : verdict.get<std::string>());
+    }
+    const std::string text = table(rows);
+    return text + cell.remarks();
+}
 
 }  // namespace
 
@@ -122,31 +149,29 @@ void write_plan(const Communicator& comm, const Path& path, const std::array<Poi
 }
 
 std::string comparison_text(const Json& result) {
-    const bool over_time = result.contains("times");
-    std::vector<std::pair<std::string, Json>> lines;
-    if (over_time) {
+    const std::string title = result["standardized"] ? "in std of A" : "";
+    Lines lines;
+    if (result.contains("times")) {
         for (const Json& at : result["times"])
             lines.emplace_back(fmt::format("t = {:.6g}", at["time"].get<double>()), at);
-    } else {
-        lines.emplace_back("all columns", result);
-        const Json columns = result.value("columns", Json::object());
-        for (const auto& [name, own] : columns.items()) {
-            if (columns.size() > 1 && lines.size() <= 20) lines.emplace_back(listed({name}), own);
+        return table_of_lines(title, lines);
+    }
+    // Transport has a table of its own, with a line for each column.
+    Json others = result;
+    if (result.contains("columns")) {
+        lines.emplace_back("all columns", Json::object());
+        for (const char* key : {"w2", "w1"}) {
+            if (!result.contains(key)) continue;
+            lines[0].second[key] = result[key];
+            if (!result[key].contains("floor")) others.erase(key);
+        }
+        for (const auto& [name, own] : result["columns"].items()) {
+            if (result["columns"].size() > 1 && lines.size() <= 20) lines.emplace_back(listed({name}), own);
         }
     }
-    Cells cell;
-    std::vector<Row> rows(lines.size() + 1);
-    rows[0] = {result["standardized"] ? "in std of A" : ""};
-    for (std::size_t k = 0; k < lines.size(); ++k) rows[k + 1] = {lines[k].first};
-    for (const auto& [key, label] :
-         {std::pair{"w2", "W2"}, {"w1", "W1"}, {"kl_pq", "KL(A|B)"}, {"kl_qp", "KL(B|A)"}}) {
-        if (!lines[0].second.contains(key)) continue;
-        rows[0].emplace_back(label);
-        for (std::size_t k = 0; k < lines.size(); ++k)
-            rows[k + 1].push_back(lines[k].second.contains(key) ? cell(lines[k].second[key], label) : "");
-    }
-    const std::string text = table(rows);
-    return text + cell.remarks();
+    const std::string transport = lines.empty() ? "" : table_of_lines(title, lines);
+    const std::string measures = measures_text(others, {"", "", "A", "B"}, title);
+    return transport + (transport.empty() || measures.empty() ? "" : "\n") + measures;
 }
 
 }  // namespace driftback

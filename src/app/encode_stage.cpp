@@ -83,15 +83,12 @@ public:
         const Field& position = state.at(encoded_position);
         if (march_->fastest() == 0) return Snapshot{name(), 0, 0, dynamics_.times.front(), position};
         if (!done_) return {};
-        return Snapshot{
-            name(),
-            1,
-            dynamics_.steps(),
-            dynamics_.times.back(),
-            position,
-            encoding_.why_no_likelihood().empty()
-                ? std::optional<Snapshot::Extra>({"log_likelihood", state.at(Encoding::likelihoods)})
-                : std::nullopt};
+        Snapshot last{name(), 1, dynamics_.steps(), dynamics_.times.back(), position};
+        if (encoding_.why_no_likelihood().empty())
+            last.extras.push_back({"log_likelihood", [&state](IdRange ids) {
+                                       return state.at(Encoding::likelihoods).points(ids).values;
+                                   }});
+        return last;
     }
 
     StageResult finish(State& state) override {

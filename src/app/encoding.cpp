@@ -47,7 +47,7 @@ double Encoding::log_units() const {
 
 Points Encoding::log_likelihood(const Field& flow, IdRange ids) const {
     Points values;
-    values.values = log_density(*settings_.end, codes(flow, ids));
+    values.values = Density(*settings_.end).logarithm(codes(flow, ids));
     const Points rows = flow.points(ids);
     const double shift = log_units();
     for (Count i = 0; i < ids.count; ++i) values[i][0] += rows[i][d_] + shift;
@@ -105,7 +105,7 @@ Json Encoding::estimates(const Dynamics& dynamics, const State& state) const {
     State ratios;
     store_rows(comm_, ratios, likelihoods, Scalar::float64, settings_.points, 1, [&](IdRange ids) {
         Points values = state.at(likelihoods).points(ids);
-        const std::vector<double> log_p = log_density(drawn_law(), origins(ids));
+        const std::vector<double> log_p = Density(drawn_law()).logarithm(origins(ids));
         const double shift = log_units();
         for (Count i = 0; i < ids.count; ++i) values[i][0] = log_p[i] + shift - values[i][0];
         return values;

@@ -8,6 +8,7 @@
 #include "app/arrays.hpp"
 #include "app/breakdown.hpp"
 #include "app/ensemble_summary.hpp"
+#include "app/nearest_rows.hpp"
 #include "app/recorder.hpp"
 #include "app/stage_pilot.hpp"
 #include "core/errors.hpp"
@@ -123,7 +124,7 @@ public:
                         nominal_of(step),
                         dynamics().times[step],
                         state.at(plan_.position),
-                        exit_times(particles(state).exit_step)};
+                        extras(state)};
     }
 
     StageResult finish(State& state) override {
@@ -152,10 +153,16 @@ private:
     bool in_step() const { return march_ && march_->slowest() == march_->fastest(); }
     Particles particles(State& state) const { return Particles::in(state, plan_.position, dynamics()); }
 
-    std::optional<Snapshot::Extra> exit_times(const Field* exit_step) const {
-        if (exit_step == nullptr) return std::nullopt;
-        return {{"exit_time", *exit_step,
-                 [this](double step) { return step == 0 ? NAN : exit_time_of(step, dynamics().times); }}};
+    std::vector<Snapshot::Extra> extras(State& state) const {
+        if (plan_.position == generated_position && done())
+            return nearest_row_extras(problem_, state.at(plan_.position));
+        const Field* exit_step = particles(state).exit_step;
+        if (exit_step == nullptr) return {};
+        return {{"exit_time", [this, exit_step](IdRange ids) {
+                     std::vector<double> times = exit_step->points(ids).values;
+                     for (double& step : times) step = step == 0 ? NAN : exit_time_of(step, dynamics().times);
+                     return times;
+                 }}};
     }
 
     void settle(SettledSteps settled) {

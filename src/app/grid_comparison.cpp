@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "grid/density.hpp"
-#include "measure/binned_kl.hpp"
-#include "measure/wasserstein.hpp"
+#include "metrics/binned_kl.hpp"
+#include "metrics/wasserstein.hpp"
 
 namespace driftback {
 namespace {
@@ -99,7 +99,8 @@ Json compare_with_grid(const Communicator& comm, const Problem& problem, const G
     const Count points =
         grid.dimension() == 1 ? std::min<Count>(sample.total(), 1 << 15) : problem.grid->points;
     const Distance w2 =
-        sampled_wasserstein({comm, sample, law, law, units, problem.seed}, Cost::squared_distance, points);
+        sampled_wasserstein({comm, sample, *law_reference(law, problem.seed), units, problem.seed},
+                            Cost::squared_distance, points);
     const Divergences kl = binned_kl(grid, all_cells, gather_rows(comm, sample, {0, sample.total()}));
     return {{"w2", json_of(w2)}, {"kl_pq", json_of(kl.pq)}, {"kl_qp", json_of(kl.qp)}};
 }

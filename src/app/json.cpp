@@ -31,18 +31,27 @@ double to_three_digits(double error) {
 }
 
 Json json_of(const Distance& distance) {
-    const auto& [estimate, floor, points, gap, bracket] = distance;
-    Json json = json_of(estimate);
+    const Estimate& floor = distance.floor;
+    Json json = json_of(distance.estimate);
     if (is_withheld(json)) return json;
-    if (!all_finite({floor.value, floor.error})) return overflow();
-    json["floor"] = floor.value;
-    json["floor_stderr"] = floor.error;
-    json["points"] = points;
-    if (gap) json["gap"] = *gap;
-    if (bracket) json.update({{"lumped", true}, {"lower", bracket->lower}, {"upper", bracket->upper}});
-    const bool apart = std::abs(estimate.value - floor.value) > 3 * std::hypot(estimate.error, floor.error);
-    const char* side = estimate.value > floor.value ? "above its floor" : "below its floor";
-    json["verdict"] = apart ? side : "at its floor";
+    const Estimate excess = distance.excess();
+    if (!all_finite({floor.value, floor.error, excess.error, distance.threshold.value_or(0)}))
+        return overflow();
+    json.update({{"floor", floor.value},
+                 {"floor_stderr", floor.error},
+                 {"excess", excess.value},
+                 {"excess_stderr", excess.error},
+                 {"points", distance.points}});
+    if (distance.gap) json["gap"] = *distance.gap;
+    if (const auto& bracket = distance.bracket)
+        json.update({{"lumped", true}, {"lower", bracket->lower}, {"upper", bracket->upper}});
+    if (distance.threshold)
+        json.update({{"resolution", distance.resolution()}, {"strength", distance.strength()}});
+    const double apart = distance.estimate.value - floor.value;
+    const double errors = 3 * std::hypot(distance.estimate.error, floor.error);
+    const bool above = distance.threshold ? distance.strength() > 1 : apart > errors;
+    json["verdict"] = above ? "above its floor"
+                            : (distance.may_undercut && apart < -errors ? "below its floor" : "at its floor");
     return json;
 }
 

@@ -13,7 +13,7 @@ using Json = nlohmann::ordered_json;
 
 /// {"value", "stderr"}, or {"value": null, "reason"} if it was withheld or is not finite.
 Json json_of(const Estimate& estimate);
-/// The same with the floor, and a verdict on whether the two differ by three combined errors.
+/// The same with the floor, the excess and a verdict: that of its test, or else by three combined errors.
 Json json_of(const Distance& distance);
 /// A list or a list of rows, or {"value": null, "reason"} if any entry is not finite.
 Json json_of(const std::vector<double>& values);

@@ -40,9 +40,21 @@ std::string learning_report(const Json& summary) {
             {{fmt::format("denoising loss (a Gaussian's is {:.3g})",
                           network["loss_of_gaussian"].get<double>()),
               network["denoising_loss"]},
+             {fmt::format("the same on unseen rows (a Gaussian's is {:.3g})",
+                          network.value("held_out_loss_of_gaussian", 0.0)),
+              network.value("held_out_loss", Json())},
              {"true error J", is_withheld(network["true_error"]) ? Json() : network["true_error"]}});
     }
-    if (summary.contains("wgan")) {
+    for (const char* name : {"train", "wgan"}) {
+        const Json stage = summary.value(name, Json::object());
+        if (!stage.contains("best_step")) continue;
+        text +=
+            paragraph(fmt::format(
+                "[{}] uses the weights of step {} of {}, which did best on the {} that it kept back.", name,
+                stage["best_step"].dump(), stage["steps"].dump(), counted(stage["validation_rows"], "row"))) +
+            "\n";
+    }
+    if (summary.contains("wgan") && summary["wgan"].contains("exact_w1")) {
         const Json& wgan = summary["wgan"];
         text += estimate_table(fmt::format("the WGAN's W1 on {} points", wgan["exact_w1"]["points"].dump()),
                                {{"by the critic, over its Lipschitz constant", wgan["critic_w1"]},

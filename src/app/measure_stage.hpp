@@ -9,6 +9,6 @@ namespace driftback {
 
 /// The stage that compares the array `position` with the data.
 std::unique_ptr<Stage> make_measure_stage(const Communicator& comm, const Problem& problem, std::string name,
-                                          std::string position, const Json& finished);
+                                          std::string position);
 
 }  // namespace driftback

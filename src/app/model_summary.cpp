@@ -2,9 +2,12 @@
 
 #include <cmath>
 
+#include "metrics/reference.hpp"
+
 namespace driftback {
 
-Json data_summary(const Data& data) {
+Json data_summary(const Problem& problem) {
+    const Data& data = problem.data;
     std::vector<double> means = data.law.mean();
     std::vector<double> deviations = data.law.variance();
     for (int c = 0; c < data.law.dimension(); ++c) {
@@ -15,6 +18,18 @@ Json data_summary(const Data& data) {
                     {"names", data.names},
                     {"mean", json_of(means)},
                     {"std", json_of(deviations)}};
+    if (data.stand_in) summary["mean"] = summary["std"] = withheld_json("the deck has no [data]");
+    if (problem.reverse && !data.stand_in && !problem.confinement().is_open()) {
+        const std::unique_ptr<Reference> confined =
+            law_reference(data.law, problem.seed, problem.confinement());
+        Units columns = confined->mean_and_deviation();
+        for (int c = 0; c < data.law.dimension(); ++c) {
+            columns.shift[c] = data.units.shift[c] + data.units.scale[c] * columns.shift[c];
+            columns.scale[c] *= data.units.scale[c];
+        }
+        if (confined->mixture() == nullptr)
+            summary["within_walls"] = {{"mean", json_of(columns.shift)}, {"std", json_of(columns.scale)}};
+    }
     if (data.file) {
         summary["rows"] = data.file->rows;
         summary["rows_skipped"] = data.file->skipped;

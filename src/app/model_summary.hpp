@@ -7,7 +7,7 @@ namespace driftback {
 
 // The objects of the summary that need no run.
 
-Json data_summary(const Data& data);
+Json data_summary(const Problem& problem);
 
 /// A linear model's stationary law and its reverse matrix, in the units of the SDE.
 Json linear_summary(const LinearSde& sde);

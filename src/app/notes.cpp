@@ -7,7 +7,7 @@
 
 #include "deck/sections.hpp"
 #include "io/text.hpp"
-#include "measure/start_gap.hpp"
+#include "metrics/start_gap.hpp"
 
 namespace driftback {
 namespace {

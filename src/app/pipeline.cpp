@@ -11,6 +11,7 @@
 #include "app/stage.hpp"
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
+#include "dynamics/walls.hpp"
 #include "model/draw.hpp"
 
 namespace driftback {
@@ -42,7 +43,7 @@ public:
 
     Json run() {
         Json summary = {{"format", summary_format}, {"version", run_.version}};
-        if (problem_.has_data()) summary["data"] = data_summary(problem_.data);
+        if (problem_.has_data()) summary["data"] = data_summary(problem_);
         if (problem_.score && problem_.score->assessment) {
             summary["score"] = json_of(*problem_.score->assessment);
             summary["score"]["notes"] = score_notes(problem_);
@@ -85,6 +86,9 @@ private:
         if (count == 0 || !is_new(folder_.data_sample())) return;
         Field sample("data", problem_.precision, count, problem_.dimension(), comm_.owned(count));
         draw(problem_.data.law, {problem_.seed, Purpose::data_sample}, sample.owned(), sample);
+        Points rows = sample.points(sample.owned());
+        confine(problem_.confinement(), rows);
+        sample.set_points(sample.owned().first, rows);
         write_snapshot(comm_, folder_.data_sample(), run_, {"data", 0, 0, 0, sample}, count);
     }
 

@@ -24,6 +24,24 @@ PointFile open_one(const CompareArguments& arguments, const Path& path,
     return PointFile({path, columns, arguments.weights, arguments.decimal_comma, {}, "", true});
 }
 
+/// The file, opened again if need be, with its columns in the order of another's.
+PointFile matched(const CompareArguments& arguments, PointFile file, const Path& other,
+                  const std::vector<std::string>& names, bool other_named) {
+    const std::vector<std::string> first = in_lower_case(names);
+    const std::vector<std::string> second = in_lower_case(file.names());
+    const bool named = other_named && file.named();
+    if (first == second) return file;
+    if (named && std::ranges::is_permutation(first, second)) return open_one(arguments, file.path(), names);
+    if (first.size() != second.size() ||
+        (named && std::ranges::find_first_of(first, second) != first.end())) {
+        throw InputError(fmt::format("{} has the columns {}, but {} has {}. Choose some with --columns",
+                                     other.string(), listed(names), file.path().string(),
+                                     listed(file.names())));
+    }
+    say(fmt::format("matching columns by position: {} with {}", listed(names), listed(file.names())));
+    return file;
+}
+
 }  // namespace
 
 PointFile::PointFile(TableRequest request)
@@ -32,6 +50,11 @@ PointFile::PointFile(TableRequest request)
     table_ = read_table(request_);
     size_ = streamed_ ? SnapshotReader(request_.path).particles() : table_.cloud.points.size();
     lengths_.assign(dimension(), 1);
+}
+
+std::string PointFile::description() const {
+    return fmt::format("{}: {} of {}{}", path().string(), counted(size_, "row"), listed(names()),
+                       skipped() > 0 ? fmt::format("; skipped {} with a missing value", skipped()) : "");
 }
 
 Cloud PointFile::read(IdRange rows) const {
@@ -57,9 +80,6 @@ std::array<PointFile, 2> open_pair(const CompareArguments& arguments, const Path
         throw InputError(fmt::format("neither {} nor {} has a column {} for --weights", a.string(),
                                      b.string(), quote(arguments.weights)));
     }
-    const std::vector<std::string> first = in_lower_case(files[0].names());
-    const std::vector<std::string> second = in_lower_case(files[1].names());
-    const bool named = files[0].named() && files[1].named();
     for (const PointFile& file : files) {
         if (!arguments.weights.empty() && !file.weighted())
             say(fmt::format("{} has no column {}, so its rows have equal weights", file.path().string(),
@@ -68,24 +88,25 @@ std::array<PointFile, 2> open_pair(const CompareArguments& arguments, const Path
             say(fmt::format("{} has no header, so its columns are x, y, z, or x1, x2, … in their order",
                             file.path().string()));
     }
-    if (named && first != second && std::ranges::is_permutation(first, second)) {
-        files[1] = open_one(arguments, b, files[0].names());
-    } else if (first != second) {
-        if (first.size() != second.size() ||
-            (named && std::ranges::find_first_of(first, second) != first.end())) {
-            throw InputError(fmt::format("{} has the columns {}, but {} has {}. Choose some with --columns",
-                                         a.string(), listed(files[0].names()), b.string(),
-                                         listed(files[1].names())));
-        }
-        say(fmt::format("matching columns by position: {} with {}", listed(files[0].names()),
-                        listed(files[1].names())));
-    }
+    files[1] = matched(arguments, std::move(files[1]), a, files[0].names(), files[0].named());
     if (!arguments.standardize) return files;
     std::vector<double> lengths =
         Units::standardising(distinct(files[0].head((1 << 22) / files[0].dimension()))).scale;
     for (double& length : lengths) length = length > 0 ? length : 1;
     for (PointFile& file : files) file.set_units(lengths);
     return files;
+}
+
+PointFile open_like(const CompareArguments& arguments, const Path& path, const Path& deck,
+                    const std::vector<std::string>& names, bool named) {
+    PointFile file = open_one(arguments, path, arguments.columns);
+    const std::vector<std::string> own = in_lower_case(file.names());
+    const auto has = [&](const std::string& name) { return std::ranges::count(own, lower_case(name)) > 0; };
+    // Columns that the user has chosen for a typed law come in that order.
+    if (file.named() && (named || arguments.columns.empty()) && std::ranges::all_of(names, has))
+        return own == in_lower_case(names) ? std::move(file) : open_one(arguments, path, names);
+    return matched(arguments, std::move(file), deck, names,
+                   named && names != default_names(static_cast<int>(names.size())));
 }
 
 }  // namespace driftback

@@ -23,6 +23,9 @@ public:
     bool named() const { return table_.named; }
     bool weighted() const { return table_.weighted; }
 
+    /// Its name, its size and its columns, in a line.
+    std::string description() const;
+
     Cloud read(IdRange rows) const;
     /// Every row of a table, or up to so many of a snapshot, whose rows are independent draws.
     Cloud head(Count most) const { return read({0, streamed_ ? std::min(most, size_) : size_}); }
@@ -42,5 +45,9 @@ private:
 /// The two files with their columns matched: by name, or if they share none or one has no header, by
 /// position. It does not communicate.
 std::array<PointFile, 2> open_pair(const CompareArguments& arguments, const Path& a, const Path& b);
+
+/// A file with the columns of a deck's data, which are `named` if they come from a table.
+PointFile open_like(const CompareArguments& arguments, const Path& path, const Path& deck,
+                    const std::vector<std::string>& names, bool named);
 
 }  // namespace driftback

@@ -1,10 +1,8 @@
 #include "app/report.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <vector>
 
@@ -12,22 +10,11 @@
 #include "app/grid_report.hpp"
 #include "app/layout.hpp"
 #include "app/learning_report.hpp"
+#include "app/verdict.hpp"
 #include "io/text.hpp"
 
 namespace driftback {
 namespace {
-
-struct Metric {
-    const char* key;
-    const char* label;
-};
-
-constexpr std::array<Metric, 6> metrics = {{{"w2", "W2"},
-                                            {"w1", "W1"},
-                                            {"sliced_w2", "sliced W2"},
-                                            {"gelbrich", "Gelbrich bound"},
-                                            {"kl_pq", "KL(data|generated)"},
-                                            {"kl_qp", "KL(generated|data)"}}};
 
 /// The cells of a moment and of its other error.
 Row moment_cells(const Json& stage, const char* key, std::size_t c, double value, double error) {
@@ -39,7 +26,6 @@ std::string moments_table(const Json& summary, const std::string& stage) {
     const Json& data = summary["data"];
     const Json& last = summary[stage];
     const std::size_t d = data["dimension"];
-    if (is_withheld(data["std"])) return "";
     std::string withheld;
     for (const auto& [key, label] : {std::pair{"mean", "The mean"}, {"covariance", "The covariance"}}) {
         const bool stepped = is_withheld(last[key]) &&
@@ -64,11 +50,17 @@ std::string moments_table(const Json& summary, const std::string& stage) {
                 deviation > 0 ? last["covariance_stderr"][c][c].get<double>() / (2 * deviation) : 0;
             spread = moment_cells(last, "std_step_error", c, deviation, error);
         }
-        const double data_spread = data["std"][c];
-        const double data_mean = data["mean"][c];
-        rows.push_back({listed({data["names"][c]}),
-                        fmt::format("{:.6g}", std::abs(data_mean) > 1e-9 * data_spread ? data_mean : 0),
-                        mean[0], mean[1], fmt::format("{:.6g}", data_spread), spread[0], spread[1]});
+        Row own = {"", ""};
+        if (const Json& law =
+                data.contains("within_walls") && stage != "forward" ? data["within_walls"] : data;
+            !is_withheld(law["std"])) {
+            const double deviation = law["std"][c];
+            const double centre = law["mean"][c];
+            const int digits = &law == &data ? 6 : 3;  // within walls they come from draws
+            own = {fmt::format("{:.{}g}", std::abs(centre) > 1e-9 * deviation ? centre : 0, digits),
+                   fmt::format("{:.{}g}", deviation, digits)};
+        }
+        rows.push_back({listed({data["names"][c]}), own[0], mean[0], mean[1], own[1], spread[0], spread[1]});
     }
     if (d > 8) rows.push_back({fmt::format("{} more", d - 4)});
     return table(rows) + withheld;
@@ -125,73 +117,9 @@ std::string linear_model(const Json& sde) {
     return text;
 }
 
-std::string verdict_of(const Json& entry) {
-    if (entry.contains("verdict")) return entry["verdict"];
-    return entry["value"].get<double>() > 3 * entry["stderr"].get<double>() ? "above zero" : "at zero";
-}
-
-std::string finding(const std::vector<std::string>& above, const std::vector<std::string>& level,
-                    const std::vector<std::string>& below) {
-    std::string text;
-    if (!above.empty()) {
-        text = fmt::format(
-            "The generated ensemble differs from the data: a perfect sampler would score lower on {}.",
-            fmt::join(above, ", "));
-        if (!level.empty())
-            text += fmt::format(" The difference is too small for {} to resolve.", fmt::join(level, ", "));
-    } else if (below.empty() && !level.empty()) {
-        text =
-            "No measure stands above its floor: at these sample sizes the run scores as a perfect sampler "
-            "would.";
-    }
-    if (!below.empty()) {
-        text += fmt::format(
-            "{}A perfect sampler would score higher on {}. That is no better than perfect: it is what "
-            "samples with too little spread do.",
-            text.empty() ? "" : " ", fmt::join(below, ", "));
-    }
-    return text.empty() ? "" : paragraph(text);
-}
-
 std::string measures(const Json& measure) {
-    std::vector<Row> rows = {
-        {measure["standardized"] ? "in std of data" : "", "value", "floor", "points", ""}};
-    std::vector<std::string> above;
-    std::vector<std::string> level;
-    std::vector<std::string> below;
-    std::string withheld;
-    for (const auto [key, label] : metrics) {
-        if (!measure.contains(key)) continue;
-        const Json& entry = measure[key];
-        if (is_withheld(entry)) {
-            const bool both = std::string_view(key).starts_with("kl") && measure["kl_pq"] == measure["kl_qp"];
-            if (both && std::string_view(key) == "kl_qp") continue;
-            withheld += paragraph(
-                fmt::format("{} is withheld: {}.", both ? "KL" : label, entry["reason"].get<std::string>()));
-            continue;
-        }
-        if (entry.contains("lumped")) {
-            withheld +=
-                paragraph(fmt::format("{} is between clouds that were lumped into cells. That between the "
-                                      "particles themselves lies in [{:.6g}, {:.6g}].",
-                                      label, entry["lower"].get<double>(), entry["upper"].get<double>()));
-        }
-        const std::string verdict = verdict_of(entry);
-        rows.push_back({label, with_error(entry["value"], entry["stderr"]),
-                        entry.contains("floor") ? with_error(entry["floor"], entry["floor_stderr"]) : "0",
-                        entry["points"].dump(), verdict});
-        (verdict.starts_with("above") ? above : (verdict.starts_with("at") ? level : below))
-            .emplace_back(label);
-    }
-    std::string text = (rows.size() > 1 ? table(rows) : "") + finding(above, level, below) + withheld;
-    const Json share = measure.value("copied_share", Json());
-    if (is_withheld(share))
-        text += paragraph("The share of copies is withheld: " + share["reason"].get<std::string>() + ".");
-    if (share.is_number() && share > 0.5) {
-        text += paragraph(fmt::format("About {:.0f}% of the samples are copies of the table's rows.",
-                                      100 * share.get<double>()));
-    }
-    return text;
+    return measures_text(measure, {"", "", "data", "generated"},
+                         measure["standardized"] ? "in std of data" : "");
 }
 
 }  // namespace
@@ -217,13 +145,6 @@ std::string report_of(const Json& summary) {
     }
     if (summary.contains("sde")) text += linear_model(summary["sde"]);
     text += learning_report(summary);
-    if (summary.contains("measure_wgan")) {
-        text += paragraph("The reverse run:") + measures(summary["measure"]) + "\n" + paragraph("The WGAN:") +
-                measures(summary["measure_wgan"]);
-    } else if (summary.contains("measure")) {
-        text += measures(summary["measure"]);
-    }
-    if (summary.contains("bound")) text += bound_report(summary["bound"]);
     const Json data = summary.value("data", Json::object());
     if (const double bandwidth = data.value("bandwidth", 0.0); bandwidth > 0) {
         text += paragraph(
@@ -232,14 +153,20 @@ std::string report_of(const Json& summary) {
     if (data.value("rows_held_out", 0) > 0) {
         text += paragraph(
             "The data's moments are those of the rows in use. Distances are to the held-out rows, and each "
-            "floor is "
-            "what the rows in use score against them.");
+            "floor is what one part of the table scores against another.");
     }
     for (const char* stage :
          {"forward", "fokker_planck", "train", "score", "encode", "reverse", "bound", "cnp"}) {
         if (!summary.contains(stage)) continue;
         for (const Json& note : summary[stage]["notes"]) text += paragraph(note);
     }
+    if (summary.contains("measure_wgan")) {
+        text += "\n" + paragraph("The reverse run:") + measures(summary["measure"]) + "\n" +
+                paragraph("The WGAN:") + measures(summary["measure_wgan"]);
+    } else if (summary.contains("measure")) {
+        text += (text.ends_with("\n\n") ? "" : "\n") + measures(summary["measure"]);
+    }
+    if (summary.contains("bound")) text += bound_report(summary["bound"]);
     return text;
 }
 

@@ -13,7 +13,7 @@
 #include "io/snapshot.hpp"
 #include "io/text.hpp"
 #include "learn/path_tasks.hpp"
-#include "measure/wasserstein.hpp"
+#include "metrics/wasserstein.hpp"
 #include "step_control/step_search.hpp"
 
 namespace driftback {

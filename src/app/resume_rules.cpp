@@ -57,11 +57,17 @@ void require_same_problem(const Deck& deck, const std::string& earlier, const Pa
 void keep_settled_defaults(Deck& deck, const Path& earlier) {
     if (!std::filesystem::exists(earlier)) return;
     const Deck before = Deck::load(earlier);
-    for (const auto& [name, former] :
-         {std::pair{"forward.method", "euler"}, {"reverse.spacing", "trailing"}}) {
-        const auto* text = before.has(name) ? before.value(name).as<std::string>() : nullptr;
-        if (deck.has(section_of(name)) && text != nullptr && *text == former)
-            deck.settle(name, before.value(name));
+    const std::map<std::string, Value> defaults = {
+        {"forward.method", {std::string("euler")}},
+        {"reverse.spacing", {std::string("trailing")}},
+        {"data.holdout_by", {std::string("position")}},
+        {"cnp.holdout_by", {std::string("position")}},
+        {"train.validation", {0.0}},
+        {"wgan.validation", {0.0}},
+        {"measure.metrics", list_of({"w2", "sliced_w2", "gelbrich", "kl"})}};
+    for (const auto& [name, former] : defaults) {
+        if (deck.has(section_of(name)) && before.has(name) && to_toml(before.value(name)) == to_toml(former))
+            deck.settle(name, former);
     }
     const std::string key = "fokker_planck.cells";
     const double cells = before.has(key) ? before.value(key).number().value_or(0) : 0;

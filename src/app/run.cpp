@@ -20,8 +20,8 @@ namespace {
 
 /// --overwrite must not take away the very file that the run reads.
 void protect_inputs(const RunFolder& folder, const Deck& deck) {
-    for (const char* key : {"data.path", "score.path", "encode.path", "reverse.prior.path", "cnp.path",
-                            "cnp.context", "cnp.targets", "cnp.file"}) {
+    for (const char* key : {"data.path", "score.path", "wgan.path", "encode.path", "reverse.prior.path",
+                            "cnp.path", "cnp.context", "cnp.targets", "cnp.file"}) {
         if (!deck.has(key)) continue;
         for (const Path& file : folder.files()) {
             if (std::filesystem::equivalent(file, deck.text(key)))

@@ -19,10 +19,10 @@ std::vector<std::unique_ptr<Stage>> make_stages(const Communicator& comm, const 
     if (problem.reverse) stages.push_back(make_ensemble_stage(comm, problem, reverse_plan(problem)));
     if (problem.wgan) stages.push_back(make_wgan_stage(comm, problem));
     if (problem.measure && problem.reverse)
-        stages.push_back(make_measure_stage(comm, problem, "measure", generated_position, finished));
+        stages.push_back(make_measure_stage(comm, problem, "measure", generated_position));
     if (problem.measure && problem.wgan)
-        stages.push_back(make_measure_stage(comm, problem, problem.reverse ? "measure_wgan" : "measure",
-                                            wgan_position, finished));
+        stages.push_back(
+            make_measure_stage(comm, problem, problem.reverse ? "measure_wgan" : "measure", wgan_position));
     if (problem.bound) stages.push_back(make_bound_stage(comm, problem, finished));
     if (problem.cnp) stages.push_back(make_cnp_stage(comm, problem));
     return stages;

@@ -47,9 +47,10 @@ void Trainer::advance(State& state, Count goal, double seconds, Progress& progre
     };
     report();
     const Stopwatch watch;
-    for (bool enough = false; step_ < goal && !enough;) {
+    for (bool enough = false; step_ < goal && !enough && !done();) {
         const Stopwatch look;
-        for (const Count stop = std::min(goal, step_ + steps_between_looks_); step_ < stop;) take_step();
+        for (const Count stop = std::min(goal, step_ + steps_between_looks_); step_ < stop && !done();)
+            take_step();
         if (!comm_.any(look.seconds() > 0.005) && step_ < goal) steps_between_looks_ *= 2;
         enough = comm_.any(watch.seconds() > seconds || stop_requested());
     }
@@ -66,16 +67,20 @@ Json Trainer::summary() const {
     const Estimate loss = losses.size() == 1
                               ? Estimate{losses[0], 0, {}}
                               : mean_of(std::span(losses).last(std::max<std::size_t>(2, losses.size() / 50)));
-    return {{"seconds", seconds_}, {"steps", steps_}, {"loss", loss.value}, {"loss_stderr", loss.error}};
+    Json summary = {
+        {"seconds", seconds_}, {"steps", step_}, {"loss", loss.value}, {"loss_stderr", loss.error}};
+    if (const std::optional<Count> best = learner_->best_step()) summary["best_step"] = *best;
+    return summary;
 }
 
 Labelled Trainer::curves() const {
-    std::vector<double> ends(sums_.size());
-    for (Count k = 0; k < sums_.size(); ++k) ends[k] = static_cast<double>(stretch(k).end());
+    const Points sums = sums_.slice({0, (step_ - 1) * sums_.size() / steps_ + 1});
+    std::vector<double> ends(sums.size());
+    for (Count k = 0; k < sums.size(); ++k) ends[k] = static_cast<double>(stretch(k).end());
     Labelled series{{{"step", ends}}, {}};
     for (const std::string& name : learner_->curves()) {
-        std::vector<double> means = sums_.columns(static_cast<int>(series.variables.size()), 1);
-        for (Count k = 0; k < sums_.size(); ++k) means[k] /= static_cast<double>(stretch(k).count);
+        std::vector<double> means = sums.columns(static_cast<int>(series.variables.size()), 1);
+        for (Count k = 0; k < sums.size(); ++k) means[k] /= static_cast<double>(stretch(k).count);
         series.variables.push_back({name, {"step"}, means});
     }
     return series;

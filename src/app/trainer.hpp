@@ -21,22 +21,23 @@ public:
 
     Json cursor() const { return {{"step", step_}, {"seconds", seconds_}}; }
     Count step() const { return step_; }
-    bool done() const { return step_ == steps_; }
+    bool done() const { return step_ == steps_ || learner_->gave_up(); }
     const Learner& learner() const { return *learner_; }
 
     /// Works towards the step `goal` for about `seconds`, or until a request to stop. Throws a RunError if
     /// the loss diverges.
     void advance(State& state, Count goal, double seconds, Progress& progress);
 
-    /// `seconds`, `steps`, and `loss` with its error, from the last fiftieth of the steps.
+    /// `seconds`, `steps`, and `loss` with its error, from the last fiftieth of the steps, and any
+    /// `best_step`.
     Json summary() const;
     /// Means over up to 1000 stretches of steps.
     Labelled curves() const;
 
 private:
     IdRange stretch(Count index) const {
-        return {ceil_div(index * steps_, sums_.size()),
-                ceil_div((index + 1) * steps_, sums_.size()) - ceil_div(index * steps_, sums_.size())};
+        const Count first = ceil_div(index * steps_, sums_.size());
+        return {first, std::min(step_, ceil_div((index + 1) * steps_, sums_.size())) - first};
     }
     void take_step();
 

@@ -10,6 +10,7 @@
 
 #include "app/arrays.hpp"
 #include "app/ensemble_summary.hpp"
+#include "app/nearest_rows.hpp"
 #include "app/recorder.hpp"
 #include "app/trainer.hpp"
 #include "core/backend.hpp"
@@ -36,6 +37,51 @@ double steepest_slope(const Points& x, const std::vector<double>& f) {
     return std::sqrt(std::ranges::max(squares));
 }
 
+Field& generated(const Communicator& comm, const Problem& problem, State& state, const Generator& generator) {
+    if (!state.contains(wgan_position))
+        store_rows(comm, state, wgan_position, problem.precision, problem.particles, problem.dimension(),
+                   [&](IdRange ids) { return generator(problem.seed, ids); });
+    return state.at(wgan_position);
+}
+
+void describe_samples(const Communicator& comm, const Problem& problem, Field& position, Json& summary) {
+    add_moments(comm, problem, {&position}, problem.particles, summary);
+    summary["observables"] = Json::object();
+    summary["digest"] = digest_of(comm, position);
+}
+
+/// Fills the ensemble from a generator that was trained before.
+class SavedWganStage final : public Stage {
+public:
+    SavedWganStage(const Communicator& comm, const Problem& problem) : comm_(comm), problem_(problem) {}
+
+    std::string name() const override { return "wgan"; }
+    std::vector<std::string> needs() const override { return {}; }
+    std::vector<std::string> leaves() const override { return {"", wgan_position}; }
+    void begin(State&) override {}
+    void resume(const State&, const Json&) override {}
+    Json cursor() const override { return Json::object(); }
+    bool done() const override { return true; }
+    void advance(State&, double, Progress&) override {}
+
+    AnySnapshot snapshot(State& state) const override {
+        if (problem_.wgan->snapshots == 0) return {};
+        return Snapshot{name(), 0, 0, 0, ensemble(state), nearest_row_extras(problem_, ensemble(state))};
+    }
+
+    StageResult finish(State& state) override {
+        StageResult result{{{"particles", problem_.particles}}};
+        describe_samples(comm_, problem_, ensemble(state), result.summary);
+        return result;
+    }
+
+private:
+    Field& ensemble(State& state) const { return generated(comm_, problem_, state, *problem_.wgan->saved); }
+
+    const Communicator& comm_;
+    const Problem& problem_;
+};
+
 class WganStage final : public Stage {
 public:
     WganStage(const Communicator& comm, const Problem& problem)
@@ -55,7 +101,13 @@ public:
 
     void resume(const State& state, const Json& cursor) override {
         std::unique_ptr<Learner> learner;
-        comm_.together([&] { learner = make_wgan_learner(comm_, settings_, problem_.data.law); });
+        comm_.together([&] {
+            const std::optional<Validation>& validation = problem_.wgan->validation;
+            learner = make_wgan_learner(comm_, settings_,
+                                        validation ? validation->training : problem_.data.law, units_);
+            if (validation)
+                learner = with_best_generator(std::move(learner), settings_, validation->rows, units_);
+        });
         trainer_.emplace(comm_, name(), std::move(learner), training_.optimiser.steps, state, cursor);
     }
 
@@ -73,17 +125,21 @@ public:
         const Count step = trainer_->step();
         const auto due = std::ranges::find(snapshot_steps_, step);
         if (due == snapshot_steps_.end()) return {};
-        return Snapshot{name(), static_cast<int>(due - snapshot_steps_.begin()), step,
-                        static_cast<double>(step), ensemble(state)};
+        return Snapshot{
+            name(),
+            static_cast<int>(due - snapshot_steps_.begin()),
+            step,
+            static_cast<double>(step),
+            ensemble(state),
+            done() ? nearest_row_extras(problem_, ensemble(state)) : std::vector<Snapshot::Extra>()};
     }
 
     StageResult finish(State& state) override {
         Field& position = ensemble(state);
         StageResult result{{{"particles", problem_.particles}}, trainer_->curves()};
         result.summary.update(trainer_->summary());
-        add_moments(comm_, problem_, {&position}, problem_.particles, result.summary);
-        result.summary["observables"] = Json::object();
-        result.summary["digest"] = digest_of(comm_, position);
+        if (problem_.wgan->validation) result.summary["validation_rows"] = problem_.wgan->validation->count;
+        describe_samples(comm_, problem_, position, result.summary);
         result.summary.update(judgement(position));
         add_picture(*result.series);
 
@@ -93,26 +149,21 @@ public:
             whole.scale[c] *= problem_.data.units.scale[c];
         }
         const std::vector<Mlp> networks = trainer_->learner().networks();
-        for (const auto& [kind, mlp] : {std::pair{"generator", &networks[0]}, {"critic", &networks[1]}})
-            result.files[fmt::format("{}.safetensors", kind)] =
-                own_weights(kind, *mlp, training_.precision, problem_.data.names, whole).bytes();
+        for (const auto& [kind, mlp] : {std::pair{"generator", &networks[0]}, {"critic", &networks[1]}}) {
+            Weights file = own_weights(kind, *mlp, training_.precision, problem_.data.names, whole);
+            problem_.data.holdout.record(file);
+            result.files[fmt::format("{}.safetensors", kind)] = file.bytes();
+        }
         trainer_.reset();
         return result;
     }
 
 private:
     Field& ensemble(State& state) const {
-        if (state.contains(wgan_position)) return state.at(wgan_position);
-        const Mlp generator = trainer_->learner().networks()[0];
-        store_rows(comm_, state, wgan_position, problem_.precision, problem_.particles, problem_.dimension(),
-                   [&](IdRange ids) {
-                       Points x = evaluate(generator, training_.precision,
-                                           draw(centred_gaussian(settings_.latent),
-                                                {problem_.seed, Purpose::generated_latents}, ids));
-                       units_.to_user(x);
-                       return x;
-                   });
-        return state.at(wgan_position);
+        const Learner& learner = trainer_->learner();
+        return generated(
+            comm_, problem_, state,
+            {(done() ? learner.networks() : learner.latest_networks())[0], training_.precision, units_});
     }
 
     /// At points in the SDE's units. Double precision keeps rounding out of the slopes between near ones.
@@ -179,6 +230,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Stage> make_wgan_stage(const Communicator& comm, const Problem& problem) {
+    if (problem.wgan->saved) return std::make_unique<SavedWganStage>(comm, problem);
     return std::make_unique<WganStage>(comm, problem);
 }
 

@@ -87,14 +87,18 @@ int host_threads() {
 }
 
 void for_thread_parts(const std::string& label, Count count, const std::function<void(int, IdRange)>& body) {
+    static thread_local bool nested = false;
+    if (nested) return body(0, {0, count});
     const int parts = host_threads();
     std::vector<std::exception_ptr> errors(parts);
     const auto run = [&](int part) {
+        nested = true;
         try {
             body(part, even_part(count, part, parts));
         } catch (...) {
             errors[part] = std::current_exception();
         }
+        nested = false;
     };
     if (lacks_gpu()) {
 #pragma omp parallel for

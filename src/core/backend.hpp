@@ -34,7 +34,7 @@ std::optional<Count> free_gpu_memory();
 int host_threads();
 
 /// Calls `body(part, range)` for host_threads() even parts of 0, …, count − 1, each on a thread of the host.
-/// An exception from any part is thrown again here.
+/// An exception from any part is thrown again here. Inside such a part, a call has one part.
 void for_thread_parts(const std::string& label, Count count, const std::function<void(int, IdRange)>& body);
 
 /// Calls `body(i)` for i = 0, …, count − 1 on the threads of the host, in any order.

@@ -11,6 +11,25 @@ Cloud equally_weighted(Points points) {
     return {std::move(points), std::move(weights)};
 }
 
+Cloud column_of(const Cloud& cloud, int c) {
+    Cloud column{{}, cloud.weights};
+    column.points.values = cloud.points.columns(c, 1);
+    return column;
+}
+
+std::vector<double> subtract_mean(Points& points) {
+    std::vector<double> mean(points.dimension);
+    const Count n = points.size();
+    for (Count i = 0; i < n; ++i) {
+        for (int c = 0; c < points.dimension; ++c) mean[c] += points[i][c];
+    }
+    for (double& sum : mean) sum /= static_cast<double>(n);
+    for (Count i = 0; i < n; ++i) {
+        for (int c = 0; c < points.dimension; ++c) points[i][c] -= mean[c];
+    }
+    return mean;
+}
+
 Cloud distinct(const Cloud& cloud, std::vector<Count>* places) {
     const Points& points = cloud.points;
     const int d = points.dimension;

@@ -40,6 +40,9 @@ inline double squared_distance(const double* x, const double* y, int dimension) 
     return sum;
 }
 
+/// Takes off the mean, and returns it.
+std::vector<double> subtract_mean(Points& points);
+
 /// Points with a weight each.
 struct Cloud {
     Points points;
@@ -47,6 +50,7 @@ struct Cloud {
 };
 
 Cloud equally_weighted(Points points);
+Cloud column_of(const Cloud& cloud, int c);
 
 /// The same law with each point once: repeats are merged, weightless points dropped, and the weights
 /// scaled to sum to 1. The points come out in lexicographic order.

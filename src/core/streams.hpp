@@ -38,6 +38,14 @@ enum class Purpose : std::uint8_t {
     tasks = 29,
     supremum_search = 30,
     data_sample = 31,
+    data_rows = 32,  // which rows of a table the draws of measure_data and measure_floor come from
+    floor_rows = 33,
+    measure_splits = 34,  // of pooled rows, for a floor
+    measure_parts = 35,   // the subsamples of the data and of the ensemble, for an error
+    sample_parts = 36,
+    posterior_modes = 37,
+    gaussian_twin = 38,
+    validation_rows = 39,
 };
 
 /// Random numbers are a pure function of a stream, an id, a step and a draw. There is no state.

@@ -12,6 +12,7 @@
 #include "deck/laws.hpp"
 #include "deck/sections.hpp"
 #include "io/text.hpp"
+#include "model/row_split.hpp"
 
 namespace driftback {
 namespace {
@@ -87,12 +88,17 @@ SeriesTable read_series(Deck& deck, CnpSettings& settings) {
     SeriesTable result{Points(0, width), Points(0, table.cloud.points.dimension - width), {}};
     result.x.values = table.cloud.points.columns(0, width);
     result.y.values = table.cloud.points.columns(width, result.y.dimension);
-    const Holdout& holdout = settings.labels.holdout = Holdout::of(deck, "cnp.file");
+    const Holdout& holdout = settings.labels.holdout = Holdout::of(deck, "cnp.file", table.cloud);
 
     std::vector<std::pair<double, std::vector<Count>>> lots(table.labels.size());
     for (Count row = 0; row < std::ssize(table.groups); ++row) lots[table.groups[row]].second.push_back(row);
-    for (Count k = 0; k < std::ssize(lots); ++k)
-        lots[k].first = uniform({static_cast<std::uint64_t>(holdout.seed), Purpose::series_split}, k);
+    for (Count k = 0; k < std::ssize(lots); ++k) {
+        std::uint64_t content = 0;
+        for (const Count row : lots[k].second)
+            content += content_of({table.cloud.points[row], table.cloud.points[row + 1]});
+        lots[k].first = uniform({static_cast<std::uint64_t>(holdout.seed), Purpose::series_split},
+                                holdout.by_position ? k : content);
+    }
     const std::size_t lone = std::erase_if(lots, [](const auto& lot) { return lot.second.size() < 2; });
     std::ranges::sort(lots);
     const Count count = std::ssize(lots);

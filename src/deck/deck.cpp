@@ -97,6 +97,7 @@ Deck Deck::parse(const std::string& text, const Path& path, const std::vector<st
     Deck deck;
     deck.path_ = path;
     deck.document_ = Document::parse(text, path.string());
+    if (text.starts_with(resolved_mark)) deck.add_former_choices();
     const std::vector<std::string> keys = all_key_names();
     for (const std::string& assignment : overrides) {
         deck.document_.apply_override(assignment);
@@ -126,6 +127,17 @@ Deck Deck::parse(const std::string& text, const Path& path, const std::vector<st
             line.substr(colon + 2);
     }
     return deck;
+}
+
+void Deck::add_former_choices() {
+    for (const std::string section : {"data", "cnp"}) {
+        const std::string share = section + ".holdout";
+        if (!has(share) || has(share + "_by")) continue;
+        settle(share + "_by", {std::string(value(share).number() > 0 ? "position" : "content")});
+        for (const std::string learner : {"train", "wgan"}) {
+            if (section == "data" && has(learner)) settle(learner + ".validation", {0.0});
+        }
+    }
 }
 
 void Deck::refuse_unknown_names() const {

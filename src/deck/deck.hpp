@@ -81,6 +81,8 @@ private:
 
     /// As TOML, or nothing if it is not set.
     std::optional<std::string> shown(const std::string& key) const;
+    /// A resolved deck of 0.2.0 has no keys for what was then the only way to split a table.
+    void add_former_choices();
     void refuse_unknown_names() const;
     void resolve(const Section& section);
 

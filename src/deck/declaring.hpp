@@ -56,6 +56,8 @@ inline const Words aggregate_names = {"mean", "sum", "max"};
 inline const Words kernel_names = {"rbf", "matern", "periodic"};
 inline const Words feature_names = {"plain", "sin_cos", "cos_sin"};
 
+Key holdout_by_key();
+
 Section forward_section();
 Section train_section();
 Section score_section();

@@ -10,10 +10,15 @@
 #include "core/streams.hpp"
 #include "io/table.hpp"
 #include "io/text.hpp"
+#include "metrics/table.hpp"
+#include "model/row_split.hpp"
 #include "parallel/digest.hpp"
 
 namespace driftback {
 namespace {
+
+/// By default a table with fewer distinct rows is taken for a discrete law, which is to be learned as it is.
+constexpr Count fewest_validated_rows = 12;
 
 Data typed_data(Deck& deck, const std::string& section) {
     Mixture law = typed_law(deck, section);
@@ -44,17 +49,12 @@ Mixture smoothed(Cloud rows, const Units& columns, double bandwidth) {
     return law;
 }
 
-/// Moves a random `count` of the rows to the result.
-Cloud hold_out(Cloud& rows, Count count, std::uint64_t seed) {
-    std::vector<std::pair<double, Count>> lots(rows.weights.size());
-    for (Count i = 0; i < std::ssize(lots); ++i) lots[i] = {uniform({seed, Purpose::holdout}, i), i};
-    std::ranges::sort(lots);
-    Cloud held{Points(0, rows.points.dimension), {}};
-    for (Count k = 0; k < count; ++k) {
-        held.points.append(rows.points[lots[k].second]);
-        held.weights.push_back(std::exchange(rows.weights[lots[k].second], 0));
-    }
-    return held;
+std::vector<double> lots_of(const Cloud& rows, const Holdout& holdout) {
+    const Stream stream{static_cast<std::uint64_t>(holdout.seed), Purpose::holdout};
+    if (!holdout.by_position) return lots_by_content(rows, stream);
+    std::vector<double> lots(rows.weights.size());
+    for (Count i = 0; i < std::ssize(lots); ++i) lots[i] = uniform(stream, i);
+    return lots;
 }
 
 }  // namespace
@@ -83,30 +83,79 @@ std::pair<Points, FileSummary> read_points(Deck& deck, const std::string& key, c
 Data read_data(Deck& deck) {
     if (deck.text("data.kind") != "file") return typed_data(deck, "data");
     Table table = read_named_table(deck, "data");
-    Cloud rows = distinct(table.cloud);
+    Data data;
+    Cloud rows = distinct(table.cloud, &data.places);
     const Units columns = Units::standardising(rows);
     const double bandwidth = deck.number("data.bandwidth");
 
     deck.settle("data.standardize", {!deck.has("sde") || (deck.text("sde.kind") != "linear" &&
                                                           deck.text("sde.kind") != "formula")});
-    Data data;
     data.names = table.names;
     data.units = deck.flag("data.standardize") ? columns : Units::identity(rows.points.dimension);
     data.file = summary_of(deck, "data", table);
-    data.holdout = Holdout::of(deck, "data.path");
+    data.holdout = Holdout::of(deck, "data.path", table.cloud);
+    const auto law_of = [&](Cloud cloud) {
+        return data.units.to_model(smoothed(std::move(cloud), columns, bandwidth));
+    };
     if (data.holdout.share > 0) {
-        data.file->held_out = std::llround(data.holdout.share * static_cast<double>(data.file->rows));
-        const Cloud held = hold_out(table.cloud, data.file->held_out, data.holdout.seed);
-        if (held.weights.empty() || std::ranges::max(held.weights) == 0 ||
-            std::ranges::max(table.cloud.weights) == 0) {
+        RowSplit split = split_rows(table.cloud, lots_of(table.cloud, data.holdout),
+                                    std::llround(data.holdout.share * static_cast<double>(data.file->rows)));
+        if (!split.has_both_sides())
             deck.fail("data.holdout",
                       fmt::format("leaves one side with none of the {} rows", data.file->rows));
-        }
-        data.held_out = data.units.to_model(smoothed(distinct(held), columns, bandwidth));
-        rows = distinct(table.cloud);
+        data.file->held_out = std::ssize(split.held_rows);
+        data.held_out = law_of(split.held());
+        data.held_lots = split.held_lots;
+        data.lots = law_of(std::move(split.lots));
+        for (const Count row : split.held_rows) table.cloud.weights[row] = 0;
+        rows = distinct(table.cloud, &data.places);
     }
-    data.law = data.units.to_model(smoothed(std::move(rows), columns, bandwidth));
+    data.law = law_of(std::move(rows));
     return data;
+}
+
+std::unique_ptr<Reference> reference_of(const Data& data, const Confinement& walls, std::uint64_t seed) {
+    if (data.lots) return held_out_reference(*data.lots, data.held_lots, seed, walls);
+    return data.file ? table_reference(data.law, seed, walls) : law_reference(data.law, seed, walls);
+}
+
+Units distance_units(const Data& data, const Reference& reference, bool standardize) {
+    Units units = data.units;
+    std::ranges::fill(units.shift, 0);  // distances ignore it, and are more accurate without
+    return standardize ? standard_units(reference, units) : units;
+}
+
+std::optional<Validation> read_validation(Deck& deck, const std::string& section, const Data& data) {
+    const std::string key = section + ".validation";
+    if (!data.file) {
+        if (deck.has(key) && deck.number(key) > 0) deck.fail(key, "needs a table as the data");
+        return std::nullopt;
+    }
+    std::vector<double> repeats(data.law.modes());
+    for (const Count mode : data.places) {
+        if (mode >= 0) ++repeats[mode];
+    }
+    Cloud rows{Points(0, data.law.dimension()), {}};
+    for (const Count mode : data.places) {
+        if (mode < 0) continue;
+        rows.points.append(data.law.means[mode]);
+        rows.weights.push_back(data.law.weights[mode] / repeats[mode]);
+    }
+    const auto total = static_cast<double>(rows.weights.size());
+    const double usual = data.law.modes() < fewest_validated_rows ? 0 : std::min(0.15, 2000 / total);
+    deck.settle(key, {std::ceil(1e4 * usual - 1e-6) / 1e4});
+    if (deck.number(key) == 0) return std::nullopt;
+    const RowSplit split = split_rows(
+        rows,
+        lots_by_content(rows, {static_cast<std::uint64_t>(data.holdout.seed), Purpose::validation_rows}),
+        std::llround(deck.number(key) * total));
+    if (!split.has_both_sides())
+        deck.fail(key, fmt::format("leaves one side with none of the {} rows", total));
+    const auto law_of = [&](Cloud cloud) {
+        return Mixture{std::move(cloud.weights), std::move(cloud.points), data.law.variances, data.law.axes};
+    };
+    Mixture training = law_of(split.rest());
+    return Validation{std::move(training), law_of(split.held()), std::ssize(split.held_rows)};
 }
 
 Data read_prior(Deck& deck, const Data& data) {

@@ -6,11 +6,21 @@
 #include "deck/deck.hpp"
 #include "deck/problem.hpp"
 #include "io/table.hpp"
+#include "metrics/reference.hpp"
 
 namespace driftback {
 
 /// From `[data]`.
 Data read_data(Deck& deck);
+
+/// What a sample of the data is measured against. It points into them.
+std::unique_ptr<Reference> reference_of(const Data& data, const Confinement& walls, std::uint64_t seed);
+
+/// Those of distances: the file's, or else standard deviations.
+Units distance_units(const Data& data, const Reference& reference, bool standardize);
+
+/// From the key `validation` of a section that trains. There is none unless the data are a table.
+std::optional<Validation> read_validation(Deck& deck, const std::string& section, const Data& data);
 
 /// From `[reverse.prior]`.
 Data read_prior(Deck& deck, const Data& data);

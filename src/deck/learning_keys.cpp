@@ -32,13 +32,27 @@ std::vector<Key> training_keys(const Defaults& usual, const Words& kinds = {}) {
     return keys;
 }
 
+Key validation_key() {
+    return within(0, 0.9,
+                  {"validation", number, "(0.15, and at most 2000 rows; 0 under 12 rows)",
+                   "The share of a table's rows in use that is kept back to choose the weights. With 0 the "
+                   "last weights are used."});
+}
+
 }  // namespace
+
+Key holdout_by_key() {
+    return among({"content", "position"},
+                 {"holdout_by", choice, "(content, or as for a saved model)",
+                  "By content, the choice does not depend on the order of the table."});
+}
 
 Section train_section() {
     return section(
         "train", "A stage: [learns the score](learning.md).",
         training_keys({"[64, 64, 64]", R"("silu")", "20000", "1024", "1e-2"}),
-        {among(prediction_names,
+        {validation_key(),
+         among(prediction_names,
                {"predict", choice, "(v; score when learning from paths)", "What the network gives."}),
          among(weighting_names, {"weighting", choice, R"("prediction")", "How times count in the loss."}),
          positive({"t_min", number,
@@ -91,7 +105,10 @@ Section wgan_section() {
         "A stage: trains [a WGAN](learning.md#the-wgan) on the data, and fills an ensemble from it. It needs "
         "no `[sde]`.",
         training_keys({"[128, 128, 128]", R"("relu")", "10000", "256", "5e-4"}),
-        {within(1, 1000, {"critic_steps", count, "5", "For each step of the generator."}),
+        {{"path", path, "",
+          "A saved generator, which is used as it is. The keys of training then do nothing."},
+         validation_key(),
+         within(1, 1000, {"critic_steps", count, "5", "For each step of the generator."}),
          positive({"penalty", number, "0.1", "The weight of the gradient penalty."}),
          within(1, most_width,
                 {"latent", count, "(8, or the dimension if that is more)",
@@ -145,7 +162,8 @@ Section cnp_section() {
          only(file, {"y", texts, "required", "The columns of y."}),
          only(file, within(0.01, 0.9,
                            {"holdout", number, "0.2", "The share of the series that is kept for scoring."})),
-         only(file, within(0, 0x1p63, {"holdout_seed", count, "(the `seed`)", "Chooses those series."}))},
+         only(file, within(0, 0x1p63, {"holdout_seed", count, "(the `seed`)", "Chooses those series."})),
+         only(file, holdout_by_key())},
         training_keys({"[128, 128, 128, 128]", R"("relu")",
                        "(100000 for gp, 30000 for paths, 5000 for a file)", "16", "1e-3"},
                       any));

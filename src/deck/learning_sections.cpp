@@ -6,6 +6,7 @@
 #include <string>
 
 #include "deck/declaring.hpp"
+#include "deck/laws.hpp"
 #include "deck/network_file.hpp"
 #include "deck/sections.hpp"
 
@@ -75,6 +76,7 @@ TrainSettings read_train(Deck& deck, const Problem& problem) {
     train.learning.ascent_steps = deck.count("train.ascent_steps");
     if (train.learning.ascent_steps > training.optimiser.steps)
         deck.fail("train.ascent_steps", "must not be above train.steps");
+    train.validation = read_validation(deck, "train", problem.data);
     if (!deck.has("train.audit_steps")) return train;
     if (!deck.has("bound")) deck.fail("train.audit_steps", "needs a [bound] section");
     const std::vector<double> steps = deck.numbers("train.audit_steps").values;
@@ -88,6 +90,13 @@ TrainSettings read_train(Deck& deck, const Problem& problem) {
 }
 
 WganSettings read_wgan(Deck& deck, const Problem& problem) {
+    if (deck.has("wgan.path")) {
+        if (deck.count("wgan.snapshots") > 1)
+            deck.fail("wgan.snapshots", "must be 0 or 1 with a saved generator");
+        return {.learning = {},
+                .snapshots = static_cast<int>(deck.count("wgan.snapshots")),
+                .saved = read_generator(deck, problem.data)};
+    }
     deck.settle("wgan.latent", {Count{std::max(8, problem.dimension())}});
     const auto latent = static_cast<int>(deck.count("wgan.latent"));
     WganSettings wgan{{read_training(deck, "wgan", std::max(latent, problem.dimension())), latent,
@@ -99,6 +108,7 @@ WganSettings read_wgan(Deck& deck, const Problem& problem) {
     if (wgan.snapshots > optimiser.steps + 1)
         deck.fail("wgan.snapshots",
                   fmt::format("must be at most {}, one more than the steps", optimiser.steps + 1));
+    wgan.validation = read_validation(deck, "wgan", problem.data);
     return wgan;
 }
 

@@ -45,6 +45,11 @@ std::string text_of(const Value& formula) {
     return formula.as<std::string>() != nullptr ? *formula.as<std::string>() : to_toml(formula);
 }
 
+Units units_in(const Weights& file, int d) {
+    std::vector<double> shift = file.numbers("shift", d);
+    return {std::move(shift), file.numbers("scale", d)};
+}
+
 bool same_units(const std::vector<double>& a, const std::vector<double>& b,
                 const std::vector<double>& scale) {
     for (std::size_t c = 0; c < a.size(); ++c) {
@@ -65,8 +70,7 @@ void require_same_setting(const Deck& deck, const Problem& problem, const Weight
                              here == problem.sde_settings.end() ? "nothing" : quote(*here)));
     }
     const Units& units = problem.data.units;
-    const std::vector<double> shift = file.numbers("shift", problem.dimension());
-    const std::vector<double> scale = file.numbers("scale", problem.dimension());
+    const auto [shift, scale] = units_in(file, problem.dimension());
     if (!same_units(shift, units.shift, units.scale) || !same_units(scale, units.scale, units.scale)) {
         mismatch(
             fmt::format("on columns ({}) that were standardised differently: less ({:.6g}) and over "
@@ -74,7 +78,7 @@ void require_same_setting(const Deck& deck, const Problem& problem, const Weight
                         listed(file.texts("names")), fmt::join(shift, ", "), fmt::join(scale, ", "),
                         fmt::join(units.shift, ", "), fmt::join(units.scale, ", ")));
     }
-    problem.data.holdout.require_unseen(deck, "data", file);
+    problem.data.holdout.require_unseen(deck, "data", file, problem.standardised());
     for (const char* key : {"predict", "activation", "time_features"}) {
         if (const std::string name = fmt::format("score.{}", key);
             deck.has(name) && deck.text(name) != file.text(key))
@@ -242,6 +246,58 @@ ScoreNetwork read_score_network(Deck& deck, const Problem& problem) {
                         counted(features, "feature"), d + features));
     }
     return network;
+}
+
+Generator read_generator(Deck& deck, const Data& data) {
+    const Weights file(Path(deck.text("wgan.path")));
+    deck.set_contents("wgan.path", file.digest());
+    file.require_kind("generator");
+    const int d = data.law.dimension();
+    Generator generator{file.networks.begin()->second, file.precision(), {}};
+    generator.mlp.activation =
+        static_cast<Activation>(file.choice("activation", declaring::activation_names));
+    const std::vector<std::string> names = file.texts("names");
+    if (generator.mlp.widths.back() != d ||
+        (names != data.names && std::ranges::is_permutation(names, data.names)))
+        file.fail(
+            fmt::format("makes the columns {}, but the data have {}", listed(names), listed(data.names)));
+    data.holdout.require_unseen(deck, "data", file, file.text("table") == Weights::unknown_table);
+    generator.units = units_in(file, d);
+    for (int c = 0; c < d; ++c) {  // from the user's units to the SDE's
+        const double scale = data.units.scale[c];
+        generator.units.shift[c] = scale == 0 ? 0 : (generator.units.shift[c] - data.units.shift[c]) / scale;
+        generator.units.scale[c] = scale == 0 ? 0 : generator.units.scale[c] / scale;
+    }
+    return generator;
+}
+
+Data data_of_saved_model(const Deck& deck) {
+    const bool is_score = deck.has("score.path");
+    const Weights file(Path(deck.text(is_score ? "score.path" : "wgan.path")));
+    if (!file.is_own()) deck.fail("data", "is missing, and the saved model does not record its columns");
+    file.require_kind(is_score ? "score" : "generator");
+    const int d = file.networks.begin()->second.widths.back();
+    Data data{centred_gaussian(d), {}, units_in(file, d), file.texts("names"), {}};
+    if (std::ssize(data.names) != d) file.fail("is damaged: its names do not fit its last layer");
+    data.stand_in = true;
+    if (!is_score) return data;
+    // The first frame of a typed or linear SDE is all but the data.
+    const bool preset = !file.has("frames");
+    const std::vector<double> first = file.numbers(preset ? "mean" : "frames", preset ? d : -1);
+    if (!preset && std::ssize(first) < 1 + 3 * Count{d})
+        file.fail("is damaged: its metadata have too few frames");
+    const std::vector<double> deviation = preset ? file.numbers("std", d) : std::vector<double>();
+    Points ends(2, d);
+    for (int c = 0; c < d; ++c) {
+        const double mean = data.law.means[0][c] = first[preset ? c : 1 + 3 * c];
+        const double spread = preset ? deviation[c] : first[2 + 3 * c];
+        data.law.variances[0][c] = spread * spread;
+        ends[0][c] = mean - spread;
+        ends[1][c] = mean + spread;
+    }
+    // A table has no density, and the defaults of [reverse] follow from that.
+    if (!file.text("table").empty()) data.law = {{0.5, 0.5}, ends, Points(1, d), Points(0, d)};
+    return data;
 }
 
 }  // namespace driftback

@@ -30,4 +30,11 @@ Weights score_weights(const Problem& problem, const ScoreNetwork& network);
 /// one.
 ScoreNetwork read_score_network(Deck& deck, const Problem& problem);
 
+/// From `wgan.path`. It must have the data's columns.
+Generator read_generator(Deck& deck, const Data& data);
+
+/// For a deck with no `[data]`: the columns that its saved score or generator records, and a law that stands
+/// in.
+Data data_of_saved_model(const Deck& deck);
+
 }  // namespace driftback

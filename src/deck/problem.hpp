@@ -41,6 +41,13 @@ struct Data {
     std::vector<std::string> names;
     std::optional<FileSummary> file;
     Holdout holdout = {};
+    /// For each row of a table, its mode in `law`, or −1.
+    std::vector<Count> places = {};
+    /// With a holdout, a mode for each lot of the table, of which so many first ones are held out.
+    std::optional<Mixture> lots = {};
+    Count held_lots = 0;
+    /// The deck has no data, and `law` has only the mean and deviation that a saved model records.
+    bool stand_in = false;
 };
 
 /// A formula as the deck gave it, for messages about it.
@@ -79,16 +86,26 @@ struct TimeCode {
     std::vector<double> frequencies;
 };
 
+/// The rows in use, split into those to train on and those that choose the weights.
+struct Validation {
+    Mixture training;
+    Mixture rows;
+    Count count;
+};
+
 struct TrainSettings {
     ScoreTraining learning;
     TimeCode time_code;
     bool from_paths = false;
     std::vector<Count> audit_steps;  // rising
+    std::optional<Validation> validation = {};
 };
 
 struct WganSettings {
     WganTraining learning;
     int snapshots = 0;
+    std::optional<Validation> validation = {};
+    std::optional<Generator> saved = {};  // in place of training
 };
 
 struct ScoreSettings {
@@ -182,7 +199,7 @@ struct Problem {
     /// How many draws of the data are written beside the snapshots that imitate it.
     Count data_sample() const {
         const bool imitated = (reverse && reverse->stepping.snapshots > 0) || (wgan && wgan->snapshots > 0);
-        return imitated
+        return imitated && !data.stand_in
                    ? std::min({particles, output_particles, Count{1} << 17, (Count{1} << 22) / dimension()})
                    : 0;
     }
@@ -190,8 +207,10 @@ struct Problem {
     bool singular_score() const {
         return !data.law.has_density() || (score->network != nullptr && score->network->input_scale);
     }
-    /// The forward SDE from the data, with the forward stage's scheme and at least its steps.
-    Process process() const;
+    /// The forward SDE from the data, with the forward stage's scheme and at least its steps. `start`
+    /// replaces the data.
+    Process process(const Mixture* start = nullptr) const;
+    Confinement confinement() const { return {domain, sde.nonnegative}; }
     bool standardised() const { return data.units.scale != Units::identity(dimension()).scale; }
     /// How long the noise takes to double the variance within the data's modes, in the quickest component. A
     /// preset is made for data of unit size, and counts as infinitely slow.
@@ -207,5 +226,8 @@ std::unique_ptr<TaskSource> task_source(const CnpSettings& settings, const Probl
 
 /// Reads the files that the deck names, and settles in it the defaults that depend on them.
 Problem read_problem(Deck& deck);
+
+/// Only the data, with their names and their walls.
+Problem read_law(Deck& deck);
 
 }  // namespace driftback

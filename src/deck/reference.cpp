@@ -81,7 +81,7 @@ std::string deck_reference() {
         page += fmt::format("\n## {}\n\n{}\n\n",
                             section.name.empty() ? "Top level" : "`[" + section.name + "]`", section.help);
         page += section.name == "reverse.prior"
-                    ? "It has the keys of `[data]`, but for `standardize` and `holdout`.\n"
+                    ? "It has the keys of `[data]`, but for `standardize` and those of the holdout.\n"
                     : table_of(section.keys);
     }
     return page;

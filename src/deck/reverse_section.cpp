@@ -15,6 +15,7 @@ namespace {
 ReverseSettings::Start read_start(Deck& deck, const Problem& problem) {
     using Start = ReverseSettings::Start;
     if (deck.has("reverse.given_x0") && deck.flag("reverse.given_x0")) {
+        if (problem.data.stand_in) deck.fail("reverse.given_x0", "needs [data] to draw x₀ from");
         for (const char* key : {"reverse.start", "reverse.prior", "reverse.clip"}) {
             if (deck.has(key))
                 deck.fail(key, "does not apply with given_x0: x₀ is drawn from the data, and x_T from x₀");
@@ -24,6 +25,8 @@ ReverseSettings::Start read_start(Deck& deck, const Problem& problem) {
     const bool has_prior = problem.prior.has_value();
     const bool has_end = problem.exact_law() || (problem.grid && !problem.grid->steady);
     const std::string key = "reverse.start";
+    if (problem.data.stand_in && !has_prior)
+        deck.fail("reverse", "needs a [reverse.prior] section to start from, since there is no [data]");
     deck.settle(key, {std::string(has_prior ? "prior" : (has_end ? "exact" : "forward"))});
     const std::string& start = deck.text(key);
     if (start == "prior" && !has_prior)

@@ -5,6 +5,7 @@
 #include "deck/declaring.hpp"
 #include "grid/grid.hpp"
 #include "io/table.hpp"
+#include "metrics/table.hpp"
 #include "step_control/step_search.hpp"
 
 namespace driftback {
@@ -129,7 +130,8 @@ std::vector<Section> declare() {
                  {"file"},
                  within(0, 0.99, {"holdout", number, "0.0", "The share of rows kept back for `[measure]`."})),
              only({"file"},
-                  within(0, 0x1p63, {"holdout_seed", count, "(the `seed`)", "Chooses those rows."}))}),
+                  within(0, 0x1p63, {"holdout_seed", count, "(the `seed`)", "Chooses those rows."})),
+             only({"file"}, holdout_by_key())}),
         section("sde", "The forward SDE.", sde_keys()),
         section("domain", "Walls, in the data's units.",
                 {{"lower", bounds, "-inf",
@@ -152,14 +154,16 @@ std::vector<Section> declare() {
             law_keys()),
         wgan_section(),
         section("measure", "A stage: compares the ensembles of `[reverse]` and `[wgan]` with the data.",
-                {among({"w2", "w1", "sliced_w2", "gelbrich", "kl"},
-                       {"metrics", choices, R"(["w2", "sliced_w2", "gelbrich", "kl"])", "What to measure."}),
+                {among(metric_names(), {"metrics", choices, "(all that apply, but `w1`)",
+                                        "[What to measure](measures.md#the-measures)."}),
                  within(2, most_particles,
-                        {"points", count, "(up to 2048; on a line, all)",
+                        {"points", count, "(up to 2048, or 1024 beside `w2_within_modes`; on a line, all)",
                          "The particles in each transport problem. Above 262144, in two or three dimensions, "
                          "they are lumped into cells and the distance is bracketed."}),
                  within(2, 1000,
-                        {"repeats", count, "8", "Independent samples behind each error bar and each floor."}),
+                        {"repeats", count, "8",
+                         "The transport problems behind W₂ and behind its floor, and the fewest trials "
+                         "behind any floor."}),
                  {"standardize", flag, "false",
                   "Measures distances in standard deviations of the data's columns."}}),
         section(
@@ -171,7 +175,8 @@ std::vector<Section> declare() {
              within(256, 1e6, {"samples", count, "8192", "Draws of pₜ at each time."}),
              within(8, 10000, {"times", count, "192", "Intervals of the integrals, denser near 0."}),
              within(2, most_particles,
-                    {"points", count, "(as for `[measure]`)", "The particles in each transport problem."}),
+                    {"points", count, "(up to 2048; on a line, all)",
+                     "The particles in each transport problem."}),
              within(2, 1000, {"repeats", count, "8", "As for `[measure]`."})}),
         cnp_section(),
         section("output", "What snapshots hold.",

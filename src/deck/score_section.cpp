@@ -38,7 +38,9 @@ void read_network(Deck& deck, const Problem& problem, ScoreSettings& score) {
         return;
     }
     score.network = std::make_shared<ScoreNetwork>(read_score_network(deck, problem));
-    score.assessment = assess(score.network, problem.process(), problem.linear, problem.exact_law());
+    if (problem.data.stand_in) return;
+    score.assessment =
+        Assessor(problem.process(), problem.linear, problem.exact_law(), *score.network)(*score.network);
     const Estimate& loss = score.assessment->loss;
     if (loss.value <= score.assessment->nothing || !deck.flag("score.check")) return;
     deck.fail(

@@ -1,6 +1,7 @@
 #include "dynamics/walls.hpp"
 
 #include "dynamics/qe.hpp"
+#include "formula/tape.hpp"
 
 namespace driftback {
 namespace {
@@ -40,6 +41,15 @@ Exprs folded(const Domain& domain, Exprs x, bool all) {
         }
     }
     return x;
+}
+
+void confine(const Confinement& walls, Points& points) {
+    if (walls.is_open()) return;
+    Exprs x = variables(points.dimension);
+    for (const int c : walls.nonnegative) x[c] = max(x[c], 0);
+    Tape tape(folded(walls.domain, x, false));
+    for (Count i = 0; i < points.size(); ++i)
+        std::ranges::copy(tape({points[i], points[i + 1]}, {0}), points[i]);
 }
 
 Exprs turned_back(const Domain& domain, const Step& step, Exprs y) {

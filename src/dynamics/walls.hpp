@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/points.hpp"
 #include "dynamics/step.hpp"
 
 namespace driftback {
@@ -22,5 +23,8 @@ Crossing crossing_of(const Domain& domain, const Step& step, const Exprs& y);
 
 /// 1 if the point is strictly inside every absorbing wall, and otherwise 0.
 Expr is_inside(const Domain& domain, const Exprs& x);
+
+/// Leaves points where a run's start leaves them: mirrored or wrapped into the box, and not below zero.
+void confine(const Confinement& walls, Points& points);
 
 }  // namespace driftback

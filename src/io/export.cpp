@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <iterator>
 
@@ -21,21 +22,24 @@ Count export_csv(const Path& snapshot, const Path& table, Count most_rows) {
     const SnapshotReader reader(snapshot);
     const Count rows = std::min(reader.particles(), most_rows);
     const std::size_t d = reader.names().size();
-    const std::string extra = reader.extra_name();
+    const std::vector<std::string> extra_names = reader.extra_names();
     write_whole(table, [&](std::ostream& out) {
         for (std::size_t c = 0; c < d; ++c) out << (c > 0 ? "," : "") << header_cell(reader.names()[c]);
-        out << (extra.empty() ? "" : ",") << extra << "\n";
+        for (const std::string& name : extra_names) out << ',' << name;
+        out << '\n';
         for_pieces({0, rows}, piece_rows(reader.dimension()), [&](IdRange piece) {
             if (!out) return;
             const Points points = reader.read(piece);
-            const Points extras = extra.empty() ? Points() : reader.extra(piece);
+            std::vector<Points> extras(extra_names.size());
+            std::ranges::transform(extra_names, extras.begin(),
+                                   [&](const std::string& name) { return reader.extra(name, piece); });
             fmt::memory_buffer text;
             for (std::size_t k = 0; k < points.values.size(); ++k) {
                 with_real(reader.type(), [&]<class Real>(Real) {
                     fmt::format_to(std::back_inserter(text), "{}", static_cast<Real>(points.values[k]));
                 });
-                if (!extra.empty() && (k + 1) % d == 0) {
-                    const double value = extras.values[k / d];
+                for (std::size_t e = 0; e < extras.size() && (k + 1) % d == 0; ++e) {
+                    const double value = extras[e].values[k / d];
                     text.append(std::isnan(value) ? "," : fmt::format(",{}", value));
                 }
                 text.push_back((k + 1) % d == 0 ? '\n' : ',');

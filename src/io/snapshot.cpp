@@ -23,7 +23,9 @@ void outline(hid_t file, const Provenance& run, const Snapshot& snapshot, Scalar
     const h5::Id particle = h5::bare_dimension(file, "particle", particles);
     const h5::Id component = h5::dimension_of(file, "component", run.names);
     h5::variable_over(file, "position", h5::type_of(type), {time, particle, component});
-    if (snapshot.extra) h5::variable_over(file, snapshot.extra->name, H5T_NATIVE_DOUBLE, {time, particle});
+    for (const Snapshot::Extra& extra : snapshot.extras)
+        h5::variable_over(file, extra.name, extra.whole ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE,
+                          {time, particle});
 }
 
 InputError unreadable(const Path& path, const std::string& cause) {
@@ -41,26 +43,27 @@ void write_snapshot(const Communicator& comm, const Path& path, const Provenance
     const Field& position = snapshot.position;
     const Scalar type = stored_type(position.type(), run.units);
     const auto fill = [&](std::size_t index, const h5::Put& put) {
-        const Field& field = index == 0 ? position : snapshot.extra->values;
-        for_pieces(field.owned().overlap({0, particles}), piece_rows(field.width()), [&](IdRange piece) {
-            check_stop();
-            Points rows = field.points(piece);
-            if (index == 0) {
-                run.units.to_user(rows);
-            } else {
-                for (double& value : rows.values) value = snapshot.extra->shown(value);
-            }
-            const Scalar stored = index == 0 ? type : Scalar::float64;
-            const Count row_bytes = field.width() * size_of(stored);
-            const auto write = [&](const auto& numbers) {
-                put(piece.first * row_bytes, numbers.data(), piece.count * row_bytes);
-            };
-            if (stored == Scalar::float64) return write(rows.values);
-            write(std::vector<float>(rows.values.begin(), rows.values.end()));
-        });
+        for_pieces(position.owned().overlap({0, particles}), piece_rows(position.width()),
+                   [&](IdRange piece) {
+                       check_stop();
+                       const auto write = [&]<class Number>(const std::vector<Number>& numbers) {
+                           const Count row_bytes = std::ssize(numbers) / piece.count * Count{sizeof(Number)};
+                           put(piece.first * row_bytes, numbers.data(), piece.count * row_bytes);
+                       };
+                       if (index > 0) {
+                           const Snapshot::Extra& extra = snapshot.extras[index - 1];
+                           const std::vector<double> values = extra.values(piece);
+                           return extra.whole ? write(std::vector<Count>(values.begin(), values.end()))
+                                              : write(values);
+                       }
+                       Points rows = position.points(piece);
+                       run.units.to_user(rows);
+                       if (type == Scalar::float64) return write(rows.values);
+                       write(std::vector<float>(rows.values.begin(), rows.values.end()));
+                   });
     };
     std::vector<std::string> datasets = {"position"};
-    if (snapshot.extra) datasets.push_back(snapshot.extra->name);
+    for (const Snapshot::Extra& extra : snapshot.extras) datasets.push_back(extra.name);
     h5::write_in_parallel(
         comm, path, [&](hid_t file) { outline(file, run, snapshot, type, particles); }, datasets, fill);
     comm.on_root([&] { publish(path); });
@@ -138,18 +141,18 @@ Points SnapshotReader::read(IdRange rows) const {
     return points;
 }
 
-std::string SnapshotReader::extra_name() const {
-    for (const char* name : {"exit_time", "log_likelihood"}) {
-        if (H5Lexists(handles_->file, name, H5P_DEFAULT) > 0) return name;
-    }
-    return "";
+std::vector<std::string> SnapshotReader::extra_names() const {
+    std::vector<std::string> names = {"exit_time", "log_likelihood", "nearest_row", "nearest_distance"};
+    std::erase_if(names, [&](const std::string& name) {
+        return H5Lexists(handles_->file, name.c_str(), H5P_DEFAULT) <= 0;
+    });
+    return names;
 }
 
-Points SnapshotReader::extra(IdRange rows) const {
+Points SnapshotReader::extra(const std::string& name, IdRange rows) const {
     Points column(rows.count, 1);
     try {
-        h5::read_rows(h5::open_dataset(handles_->file, extra_name()), rows, Scalar::float64,
-                      column.values.data());
+        h5::read_rows(h5::open_dataset(handles_->file, name), rows, Scalar::float64, column.values.data());
     } catch (const h5::Failure& failure) {
         throw unreadable(path_, failure.what());
     }

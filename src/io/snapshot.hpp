@@ -17,11 +17,11 @@ inline constexpr Count snapshot_format = 1;
 inline constexpr Count grid_snapshot_format = 2;
 
 struct Snapshot {
-    /// One more number for each particle, which is written as `shown` makes it.
+    /// One more number for each particle.
     struct Extra {
         std::string name;
-        const Field& values;
-        std::function<double(double)> shown = std::identity();
+        std::function<std::vector<double>(IdRange)> values;  // of particles that this rank owns
+        bool whole = false;                                  // whether they are stored as integers
     };
 
     std::string stage;
@@ -29,7 +29,7 @@ struct Snapshot {
     Count step;
     double time;
     const Field& position;
-    std::optional<Extra> extra = {};
+    std::vector<Extra> extras = {};
 };
 
 /// The precision in which positions are stored: the run's, unless the user's units need more.
@@ -56,9 +56,9 @@ public:
     double time() const;
     /// In the user's units.
     Points read(IdRange rows) const;
-    /// The name of its `Snapshot::Extra`, or nothing.
-    std::string extra_name() const;
-    Points extra(IdRange rows) const;
+    /// The names of its `Snapshot::Extra`s.
+    std::vector<std::string> extra_names() const;
+    Points extra(const std::string& name, IdRange rows) const;
 
 private:
     struct Handles;

@@ -158,7 +158,10 @@ Weights::Weights(const Path& path) : path_(path) {
     for (const auto& [prefix, own] : layers) networks[prefix] = joined_layers(*this, prefix, own);
     if (networks.empty()) fail("holds no tensors");
     if (!is_own()) return;
-    if (text(format_key) != std::to_string(weights_format))
+    if (text(format_key) == "1") {
+        digest_ = digest();
+        metadata_.insert({{"table", unknown_table}, {"table_rows", "[]"}, {"holdout_by", "position"}});
+    } else if (text(format_key) != std::to_string(weights_format))
         fail(fmt::format("has format {}, but this release reads up to {}", quote(text(format_key)),
                          weights_format));
     if (metadata_.contains(checksum_key) && text(checksum_key) != digest())
@@ -177,6 +180,7 @@ void Weights::require_kind(const std::string& kind) const {
 }
 
 std::string Weights::digest() const {
+    if (!digest_.empty()) return digest_;
     std::string all;
     for (const auto& [prefix, mlp] : networks)
         all += fmt::format("{}{}{}", prefix, fmt::join(mlp.widths, " "),

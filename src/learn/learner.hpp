@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -40,6 +41,11 @@ public:
     virtual void restore(std::span<const double> state) = 0;
     /// With the weights that are to be used.
     virtual std::vector<Mlp> networks() const = 0;
+    /// With those of the last step, and the step whose weights are to be used if that may be another.
+    virtual std::vector<Mlp> latest_networks() const { return networks(); }
+    virtual std::optional<Count> best_step() const { return std::nullopt; }
+    /// Whether more steps would be of no use.
+    virtual bool gave_up() const { return false; }
 };
 
 /// Draws of a law by their ids, made ahead in bulk.

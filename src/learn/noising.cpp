@@ -35,8 +35,7 @@ Noising::Noising(const Process& process, const std::optional<LinearSde>& linear,
     } else {
         paths_ = sample_paths(process, set, paths, times_);
         for (const Points& sample : paths_) {
-            const auto [mean, deviation] =
-                Units::standardising({sample, std::vector<double>(paths, 1 / static_cast<double>(paths))});
+            const auto [mean, deviation] = Units::standardising(sample);
             frames_.emplace_back();
             for (int c = 0; c < d; ++c) {
                 const double signal = deviation[c] > 0 ? deviation[c] : 1;

@@ -71,7 +71,7 @@ public:
             }
         }
         x_units = spanning({0}, {process.sde.t_end});
-        y_units = standardising_rows(std::move(y));
+        y_units = standardising_rows(y);
         for (double& scale : y_units.scale) scale = std::hypot(scale, observed_.noise);
 
         if (!exact || process.start.modes() > 64 || d > 8) return;

@@ -1,11 +1,11 @@
 #include "learn/process_learner.hpp"
 
-#include <limits>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "core/backend.hpp"
+#include "learn/best_weights.hpp"
 #include "learn/gradient_sum.hpp"
 #include "learn/process_scores.hpp"
 
@@ -22,14 +22,11 @@ public:
                    const TaskSource& source)
         : training_(training),
           source_(source),
-          best_(start),
+          start_(start),
           encoder_(start.encoder, training.optimiser),
           decoder_(start.decoder, training.optimiser),
           sum_(comm, ceil_div(training.batch, tasks_in_a_unit), encoder_->size() + decoder_->size()),
-          passes_(host_threads(), {best_, *encoder_, *decoder_}) {
-        for (int id = 0; id < validation_tasks && source.is_finite(); ++id)
-            validation_.push_back(source.draw(Split::validation, id));
-    }
+          passes_(host_threads(), {start_, *encoder_, *decoder_}) {}
 
     std::vector<double> step(Count number) override {
         const IdRange batch{number * training_.batch, training_.batch};
@@ -42,8 +39,6 @@ public:
         });
         encoder_.descend(sum_.gradient(), number);
         decoder_.descend(sum_.gradient() + encoder_->size(), number);
-        const Count steps = training_.optimiser.steps;
-        if (source_.is_finite() && (number + 1) * 100 / steps > number * 100 / steps) validate();
         return {sum_.loss()};
     }
 
@@ -51,47 +46,20 @@ public:
         std::vector<double> numbers;
         encoder_.save(numbers);
         decoder_.save(numbers);
-        numbers.push_back(best_score_);
-        for (const Mlp* mlp : {&best_.encoder, &best_.decoder})
-            numbers.insert(numbers.end(), mlp->parameters.begin(), mlp->parameters.end());
         return numbers;
     }
 
-    void restore(std::span<const double> state) override {
-        state = decoder_.restore(encoder_.restore(state));
-        best_score_ = state[0];
-        std::copy_n(state.begin() + 1, best_.encoder.size(), best_.encoder.parameters.begin());
-        std::copy_n(state.begin() + 1 + best_.encoder.size(), best_.decoder.size(),
-                    best_.decoder.parameters.begin());
-    }
-
-    std::vector<Mlp> networks() const override {
-        if (source_.is_finite()) return {best_.encoder, best_.decoder};
-        return {encoder_.averaged(), decoder_.averaged()};
-    }
+    void restore(std::span<const double> state) override { decoder_.restore(encoder_.restore(state)); }
+    std::vector<Mlp> networks() const override { return {encoder_.averaged(), decoder_.averaged()}; }
 
 private:
-    void validate() {
-        NeuralProcess now = best_;
-        now.encoder = encoder_.averaged();
-        now.decoder = decoder_.averaged();
-        const std::vector<Band> bands = now.predict(validation_);
-        double score = 0;
-        for (std::size_t k = 0; k < bands.size(); ++k) score += log_likelihood_of(validation_[k], bands[k]);
-        if (!(score > best_score_)) return;
-        best_score_ = score;
-        best_ = std::move(now);
-    }
-
     const Training& training_;
     const TaskSource& source_;
-    NeuralProcess best_;
-    double best_score_ = -std::numeric_limits<double>::max();
+    NeuralProcess start_;
     Trainee<Real> encoder_;
     Trainee<Real> decoder_;
     GradientSum<Real> sum_;
     std::vector<ProcessPass<Real>> passes_;
-    std::vector<Task> validation_;
 };
 
 }  // namespace
@@ -113,9 +81,23 @@ NeuralProcess fresh_process(const Training& training, const TaskSource& source, 
 
 std::unique_ptr<Learner> make_process_learner(const Communicator& comm, const Training& training,
                                               const NeuralProcess& start, const TaskSource& source) {
-    return with_real(training.precision, [&]<class Real>(Real) -> std::unique_ptr<Learner> {
+    auto learner = with_real(training.precision, [&]<class Real>(Real) -> std::unique_ptr<Learner> {
         return std::make_unique<ProcessLearner<Real>>(comm, training, start, source);
     });
+    if (!source.is_finite()) return learner;
+    std::vector<Task> tasks(validation_tasks);
+    for (int id = 0; id < validation_tasks; ++id) tasks[id] = source.draw(Split::validation, id);
+    return std::make_unique<BestWeights>(std::move(learner), training.optimiser.steps,
+                                         BestWeights::Watch::evenly,
+                                         [tasks, now = start](const std::vector<Mlp>& networks) mutable {
+                                             now.encoder = networks[0];
+                                             now.decoder = networks[1];
+                                             const std::vector<Band> bands = now.predict(tasks);
+                                             double score = 0;
+                                             for (std::size_t k = 0; k < bands.size(); ++k)
+                                                 score += log_likelihood_of(tasks[k], bands[k]);
+                                             return score;
+                                         });
 }
 
 }  // namespace driftback

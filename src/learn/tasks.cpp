@@ -42,10 +42,8 @@ Units spanning(const std::vector<double>& lower, const std::vector<double>& uppe
     return units;
 }
 
-Units standardising_rows(Points rows) {
-    const Count count = rows.size();
-    Units units =
-        Units::standardising({std::move(rows), std::vector<double>(count, 1 / static_cast<double>(count))});
+Units standardising_rows(const Points& rows) {
+    Units units = Units::standardising(rows);
     std::ranges::replace(units.scale, 0.0, 1.0);
     return units;
 }
@@ -140,7 +138,7 @@ public:
             }
         }
         x_units = spanning(lower, upper);
-        y_units = standardising_rows(std::move(y));
+        y_units = standardising_rows(y);
     }
 
     bool is_finite() const override { return true; }

@@ -112,6 +112,6 @@ std::unique_ptr<TaskSource> make_table_tasks(const SeriesTable& table, TaskSizes
 /// Maps each column's range to [−2, 2].
 Units spanning(const std::vector<double>& lower, const std::vector<double>& upper);
 /// Gives a constant column the scale 1.
-Units standardising_rows(Points rows);
+Units standardising_rows(const Points& rows);
 
 }  // namespace driftback

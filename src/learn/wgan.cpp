@@ -7,9 +7,18 @@
 #include <vector>
 
 #include "core/backend.hpp"
+#include "learn/best_weights.hpp"
 #include "learn/gradient_sum.hpp"
+#include "metrics/nearest.hpp"
 
 namespace driftback {
+
+Points Generator::operator()(std::uint64_t seed, IdRange ids) const {
+    Points x = evaluate(mlp, precision,
+                        draw(centred_gaussian(mlp.widths.front()), {seed, Purpose::generated_latents}, ids));
+    units.to_user(x);
+    return x;
+}
 
 Units wgan_units(const Mixture& data) {
     const std::vector<double> variance = data.variance();
@@ -55,7 +64,8 @@ Optimiser critic_optimiser(const WganTraining& settings) {
 template <class Real>
 class WganLearner final : public Learner {
 public:
-    WganLearner(const Communicator& comm, const WganTraining& settings, const Mixture& data)
+    WganLearner(const Communicator& comm, const WganTraining& settings, const Mixture& data,
+                const Units& units)
         : settings_(settings),
           training_(settings.training),
           d_(data.dimension()),
@@ -66,7 +76,7 @@ public:
                   critic_optimiser(settings)),
           generator_sum_(comm, ceil_div(training_.batch, micro_batch), generator_->size()),
           critic_sum_(comm, ceil_div(training_.batch, micro_batch), critic_->size()),
-          data_(wgan_units(data).to_model(data), {training_.seed, Purpose::training_data}),
+          data_(units.to_model(data), {training_.seed, Purpose::training_data}),
           latents_(centred_gaussian(settings.latent), {training_.seed, Purpose::training_noise}),
           scratch_(host_threads()) {}
 
@@ -172,10 +182,29 @@ private:
 }  // namespace
 
 std::unique_ptr<Learner> make_wgan_learner(const Communicator& comm, const WganTraining& settings,
-                                           const Mixture& data) {
+                                           const Mixture& data, const Units& units) {
     return with_real(settings.training.precision, [&]<class Real>(Real) -> std::unique_ptr<Learner> {
-        return std::make_unique<WganLearner<Real>>(comm, settings, data);
+        return std::make_unique<WganLearner<Real>>(comm, settings, data, units);
     });
+}
+
+// The density of the samples at a row is inversely as the d-th power of the distance to its k-th nearest.
+std::unique_ptr<Learner> with_best_generator(std::unique_ptr<Learner> learner, const WganTraining& settings,
+                                             const Mixture& rows, const Units& units) {
+    const Training& training = settings.training;
+    const Count samples = std::clamp((1 << 17) / rows.dimension(), 256, 8192);
+    const auto score = [&training, &units, samples,
+                        unseen = KdTree(draw(rows, {training.seed, Purpose::assessment_data}, {0, 1024}),
+                                        16)](const std::vector<Mlp>& networks) {
+        constexpr int k = 5;
+        const KdTree made(Generator{networks[0], training.precision, units}(training.seed, {0, samples}), 16);
+        double sum = 0;
+        visit_nearest(made, unseen, {0, unseen.first_leaf()}, k,
+                      [&](Count, const Neighbour* near) { sum -= std::log(near[k - 1].square + 1e-300); });
+        return sum;
+    };
+    return std::make_unique<BestWeights>(std::move(learner), training.optimiser.steps,
+                                         BestWeights::Watch::early, score);
 }
 
 }  // namespace driftback

@@ -20,6 +20,12 @@ std::vector<double> eigenvalues_of(const Points& symmetric) {
     return {solver.eigenvalues().begin(), solver.eigenvalues().end()};
 }
 
+Points transposed(const Points& matrix) {
+    Points result(matrix.dimension, static_cast<int>(matrix.size()));
+    as_matrix(result) = as_matrix(matrix).transpose();
+    return result;
+}
+
 Points scalar_products(const Points& rows, const Points& others) {
     // Eigen's own matrices are always aligned, so the order of the sums does not depend on an address.
     const Eigen::MatrixXd left = as_matrix(others);

@@ -15,6 +15,8 @@ struct Spectrum {
 Spectrum spectrum_of(const Points& symmetric);
 std::vector<double> eigenvalues_of(const Points& symmetric);
 
+Points transposed(const Points& matrix);
+
 /// The scalar product of each of `rows` with each of `others`: rows · othersᵀ.
 Points scalar_products(const Points& rows, const Points& others);
 

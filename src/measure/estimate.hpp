@@ -33,8 +33,21 @@ struct Distance {
     Count points = 0;
     std::optional<double> gap;                // the widest relative gap of the certificates
     std::optional<Certificate> bracket = {};  // if the clouds were lumped
+    /// If it has a test, the value above which the sample differs from the data.
+    std::optional<double> threshold = {};
+    /// Whether a sample with too little spread can score below the floor.
+    bool may_undercut = false;
+    std::optional<int> column = {};  // if it is that of one column
 
     static Distance withheld(std::string why) { return {Estimate::withheld(std::move(why)), {}, 0, {}}; }
+
+    /// √max(0, value² − floor²)
+    Estimate excess() const;
+    /// The excess at the threshold: the least difference that the test sees.
+    double resolution() const;
+    /// The excess over the resolution. The test fails above 1.
+    double strength() const;
+    void scale(double factor);
 };
 
 }  // namespace driftback

@@ -29,6 +29,14 @@ struct Domain {
     bool absorbs() const { return has(Boundary::absorbing); }
 };
 
+/// What holds particles in: walls, and the zero of variables that are nonnegative.
+struct Confinement {
+    Domain domain;
+    std::vector<int> nonnegative;
+
+    bool is_open() const { return domain.axes.empty() && nonnegative.empty(); }
+};
+
 /// When a particle left: the middle of its step among `times`. Steps count from 1, and ½ stands for time 0.
 inline double exit_time_of(double exit_step, const std::vector<double>& times) {
     const auto step = static_cast<std::size_t>(exit_step);

@@ -31,6 +31,10 @@ Units Units::standardising(const Cloud& cloud) {
     return units;
 }
 
+Units Units::standardising(const Points& sample) {
+    return standardising(Cloud{sample, std::vector(sample.size(), 1 / static_cast<double>(sample.size()))});
+}
+
 void Units::to_user(Points& points) const {
     const Count count = points.size();
     for (int c = 0; c < points.dimension; ++c) {

@@ -16,6 +16,7 @@ struct Units {
     static Units identity(int dimension);
     /// The mean and standard deviation of each column.
     static Units standardising(const Cloud& cloud);
+    static Units standardising(const Points& sample);
 
     void to_user(Points& points) const;
     void to_model(Points& points) const;

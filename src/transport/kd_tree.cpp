@@ -1,12 +1,38 @@
 #include "transport/kd_tree.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "core/backend.hpp"
 
 namespace driftback {
+namespace {
+
+/// Of one component of some points, which lies between `low` and `high`. A histogram finds the few among
+/// which it is.
+double median_of(const Points& points, IdRange range, int axis, double low, double high) {
+    const int bins = static_cast<int>(std::min<Count>(range.count, 2048));
+    const double scale = std::isnormal((bins - 1) / (high - low)) ? (bins - 1) / (high - low) : 0;
+    const auto bin_of = [&](Count i) {
+        return scale > 0 ? static_cast<int>((points[i][axis] - low) * scale) : 0;
+    };
+    std::vector<Count> counts(bins);
+    for (Count i = range.first; i < range.end(); ++i) ++counts[bin_of(i)];
+    Count place = range.count / 2;
+    int bin = 0;
+    while (place >= counts[bin]) place -= counts[bin++];
+    std::vector<double> keys;
+    keys.reserve(counts[bin]);
+    for (Count i = range.first; i < range.end(); ++i) {
+        if (bin_of(i) == bin) keys.push_back(points[i][axis]);
+    }
+    std::nth_element(keys.begin(), keys.begin() + place, keys.end());
+    return keys[place];
+}
+
+}  // namespace
 
 KdTree::KdTree(Points points, Count leaf_size) : points_(std::move(points)), origins_(points_.size()) {
     std::iota(origins_.begin(), origins_.end(), 0);
@@ -44,28 +70,24 @@ void KdTree::split(Count node) {
     cells_[2 * node] = {range.first, half};
     cells_[2 * node + 1] = {range.first + half, range.count - half};
 
-    std::vector<double> keys(range.count);
-    for (Count i = 0; i < range.count; ++i) keys[i] = points_[range.first + i][axis];
-    std::nth_element(keys.begin(), keys.begin() + half, keys.end());
-    const double median = keys[half];
-    // Points below the median move to the front, then those equal to it until the first half is full.
+    const double median = median_of(points_, range, axis, low[axis], high[axis]);
+    // Points below the median move to the front, then those equal to it until the first half is full. Every
+    // point is swapped, since a branch would be mispredicted for half of them.
     Count front = range.first;
-    for (const bool ties : {false, true}) {
-        for (Count i = front; i < range.end() && front < range.first + half; ++i) {
-            if (ties ? points_[i][axis] != median : points_[i][axis] >= median) continue;
-            for (int c = 0; c < d; ++c) std::swap(points_[i][c], points_[front][c]);
-            std::swap(origins_[i], origins_[front++]);
-        }
+    const auto swap_to_front = [&](Count i) {
+        for (int c = 0; c < d; ++c) std::swap(points_[i][c], points_[front][c]);
+        std::swap(origins_[i], origins_[front]);
+    };
+    for (Count i = front; i < range.end(); ++i) {
+        const bool below = points_[i][axis] < median;
+        swap_to_front(i);
+        front += below ? 1 : 0;
     }
-}
-
-void KdTree::nearest(const double* x, Shortlist& list) const {
-    search(
-        list, [&](Count node) { return squared_distance_to_box(x, node); },
-        [&](IdRange cell) {
-            for (Count i = cell.first; i < cell.end(); ++i)
-                list.offer(squared_distance(x, points_[i], points_.dimension), i);
-        });
+    for (Count i = front; i < range.end() && front < range.first + half; ++i) {
+        if (points_[i][axis] != median) continue;
+        swap_to_front(i);
+        ++front;
+    }
 }
 
 }  // namespace driftback

@@ -71,9 +71,6 @@ public:
         if (std::max(left, right) < list.cutoff()) search(list, bound, offer, nearer ^ 1);
     }
 
-    /// Fills `list` with the nearest points to x and their squared distances.
-    void nearest(const double* x, Shortlist& list) const;
-
 private:
     void split(Count node);
 

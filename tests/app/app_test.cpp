@@ -38,7 +38,7 @@ TEST(Summary, NeverHoldsNanAndJudgesByThreeCombinedErrors) {
     EXPECT_TRUE(is_withheld(json_of(Estimate{NAN, 1, {}})));
     EXPECT_TRUE(is_withheld(json_of(std::vector<double>{1, INFINITY})));
     const auto verdict = [](double value) {
-        return json_of(Distance{{value, 0.3, {}}, {10, 0.4, {}}, 100, {}})["verdict"];
+        return json_of(Distance{{value, 0.3, {}}, {10, 0.4, {}}, 100, {}, {}, {}, true})["verdict"];
     };
     EXPECT_EQ(verdict(11.49), "at its floor");
     EXPECT_EQ(verdict(11.51), "above its floor");

@@ -6,7 +6,7 @@
 #include "formula/tape.hpp"
 #include "measure/bound.hpp"
 #include "measure/lipschitz.hpp"
-#include "measure/start_gap.hpp"
+#include "metrics/start_gap.hpp"
 #include "support/runs.hpp"
 
 namespace driftback {

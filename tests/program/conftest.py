@@ -1,3 +1,6 @@
+import json
+
+import numpy as np
 import pytest
 from program import ENVIRONMENT, Program
 
@@ -13,3 +16,21 @@ def driftback(tmp_path):
     program = Program(tmp_path)
     yield program
     program.kill_jobs()
+
+
+@pytest.fixture
+def compare(driftback):
+    """Takes arrays, or the text of a deck, in place of the two files."""
+
+    def saved(side, given):
+        if isinstance(given, np.ndarray):
+            np.save(driftback.folder / f"{side}.npy", given)
+            return f"{side}.npy"
+        return driftback.write(f"{side}.toml", given) if "\n" in given else given
+
+    def run(a, b, *options, **more):
+        return json.loads(
+            driftback("compare", saved("a", a), saved("b", b), *options, "--json", **more).stdout
+        )
+
+    return run

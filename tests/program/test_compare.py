@@ -1,27 +1,9 @@
 """`driftback compare`, against answers worked out here."""
 
-import json
-
 import numpy as np
 import pytest
 import xarray
 from program import RING, Z_LIMIT, assert_estimate, excess
-
-
-@pytest.fixture
-def compare(driftback):
-    """Takes arrays in place of the two files."""
-
-    def run(a, b, *options, **more):
-        names = [
-            f"{side}.npy" if isinstance(x, np.ndarray) else x for side, x in zip("ab", (a, b), strict=True)
-        ]
-        for name, x in zip(names, (a, b), strict=True):
-            if isinstance(x, np.ndarray):
-                np.save(driftback.folder / name, x)
-        return json.loads(driftback("compare", *names, *options, "--json", **more).stdout)
-
-    return run
 
 
 def normals(seed, *shape):
@@ -41,7 +23,7 @@ def test_a_shift_costs_its_length_jointly_and_in_each_column(driftback, compare)
     assert compare("a.npy", "b.npy", "--standardize")["w2"]["value"] == pytest.approx(
         np.hypot(*([3, 4] / a.std(axis=0)))
     )
-    assert "all columns   5 " in driftback("compare", "a.npy", "b.npy").stdout
+    assert "all columns   5\n" in driftback("compare", "a.npy", "b.npy").stdout
 
 
 def test_columns_are_matched_by_name_and_weights_may_be_on_one_side(driftback, compare):
@@ -100,7 +82,10 @@ def test_samples_come_with_a_floor(compare):
 
 def test_a_job_that_is_too_large_is_refused_or_bracketed(driftback, compare):
     np.save(driftback.folder / "wide.npy", normals(1, 100_000, 4))
-    assert "--points" in driftback("compare", "wide.npy", "wide.npy", status=2).stderr
+    assert "--points" in driftback("compare", "wide.npy", "wide.npy", "--metrics", "w2", status=2).stderr
+    usual = compare("wide.npy", normals(2, 100_000, 4))
+    assert "--points" in usual["w2"]["reason"]
+    assert usual["verdict"] == "matches"
     a = np.round(normals(1, 400_000, 3) * [1, 1, 0.01], 3)
     a = a[np.argsort(a[:, 0])]
     result = compare(a, 2 * a, "--metrics", "w2", ranks=2)
@@ -116,7 +101,8 @@ def test_a_job_that_is_too_large_is_refused_or_bracketed(driftback, compare):
     ("b", "cause"),
     [
         (lambda a: a, "repeated points"),
-        (lambda a: np.round(normals(2, *a.shape), 1), "repeated points"),
+        (lambda a: np.round(normals(2, *a.shape)), "repeated points"),
+        (lambda a: np.random.default_rng(2).choice(normals(2, *a.shape), len(a)), "repeated points"),
         (lambda a: normals(2, *a.shape) + 100, "not settled"),
         (lambda a: normals(2, *a.shape) * [1, 0], "does not vary"),
     ],

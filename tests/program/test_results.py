@@ -97,8 +97,8 @@ def test_a_table_comes_back_in_its_own_units(driftback, table, bandwidth):
         summary["reverse"]["mean"]
     )
     copies = bandwidth == 0
-    assert summary["measure"]["copied_share"] == pytest.approx(float(copies), abs=0.03)
-    assert ("copies" in driftback.last.stdout) == copies
+    assert (summary["measure"]["copied_share"] > 0.97) == summary["measure"]["copies_notable"] == copies
+    assert ("are copies" in driftback.last.stdout) == copies
     assert (summary["measure"]["kl_pq"]["value"] is None) == copies
 
 

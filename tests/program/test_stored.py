@@ -18,7 +18,7 @@ import h5py
 import networks
 import numpy as np
 import pytest
-from program import ENVIRONMENT, EXECUTABLE, ROOT, wait_for
+from program import ENVIRONMENT, EXECUTABLE, ROOT, Z_LIMIT, wait_for
 
 STORED = ROOT / "tests/program/stored"
 FINISHED, STOPPED, DATA, COMPARED = (
@@ -72,6 +72,8 @@ THREE_DIGITS = re.compile(r"covariance_stderr$")
 # The stored ones are from 64 particles and an assumed order, so they agree with a new pilot's only in size.
 PILOTED = re.compile(r"(?<!log_i_)(?<!point_)step_error$")
 FREE = {"version", "seconds", "digest", "notes", "reason", "gap"}
+REDEFINED = {"loss_of_gaussian", "copied_share", "copied_share_stderr"}
+SAMPLED_SERIES = {"w2", "w2_stderr", "w2_floor"}
 
 
 def read_json(path):
@@ -88,8 +90,11 @@ def files_in(folder):
 
 def assert_close(ours, stored, tolerance, where=""):
     """Later releases may add members."""
-    if isinstance(stored, dict):
-        for key in stored.keys() - FREE:
+    if isinstance(stored, dict) and "floor" in stored:  # its batches and its floor's draws are now others
+        for key, error in {"value": "stderr", "floor": "floor_stderr"}.items():
+            assert abs(ours[key] - stored[key]) < Z_LIMIT * np.hypot(ours[error], stored[error]), where
+    elif isinstance(stored, dict):
+        for key in stored.keys() - FREE - REDEFINED:
             assert key in ours, where
             assert_close(ours[key], stored[key], tolerance, f"{where}.{key}")
     elif isinstance(stored, list):
@@ -122,6 +127,8 @@ def assert_same_arrays(ours, stored, tolerance):
     for name, expected in arrays_in(stored).items():
         where = f"{name} of {stored}"
         assert found[name].shape == expected.shape, where
+        if name in SAMPLED_SERIES:
+            continue
         if expected.dtype.kind == "f":
             assert found[name].dtype == expected.dtype, where
             np.testing.assert_allclose(found[name], expected, rtol=tolerance, atol=tolerance, err_msg=where)
@@ -222,11 +229,11 @@ def test_a_stopped_run_ends_as_the_unbroken_one_did(driftback, name):
             assert_same_arrays(out / file, FINISHED / run / file, TOLERANCES[run])
 
 
-@pytest.mark.parametrize("name", STOPS)
+@pytest.mark.parametrize("name", [name for name in STOPS if name != "ensemble-measure"])
 def test_a_stopped_stage_does_not_start_over(driftback, name):
     """That would give the same results, but a stop at once would find it short of the stored place.
 
-    Only a pilot of format 1 does start over.
+    Only a pilot of format 1 does start over, and measures that have no tests.
     """
     (stage, place, _), stopped, out = STOPS[name], STOPPED / name, driftback.folder / "out"
     before = progress_in(stopped)

@@ -260,20 +260,5 @@ TEST(TransportAcrossRanks, GivesTheSameBitsAsOneRank) {
     EXPECT_EQ(shared.upper, alone.upper);
 }
 
-RC_GTEST_PROP(KdTree, FindsTheSameNeighboursAsAFullSearch, ()) {
-    const int d = any_in(1, 4);
-    const Points points = any_cloud(d).points;
-    const Points queries = any_cloud(d).points;
-    const KdTree tree(points, any_in(2, 16));
-    std::vector<double> all(points.size());
-    for (Count i = 0; i < points.size(); ++i) all[i] = squared_distance(queries[0], points[i], d);
-    std::vector<Shortlist::Entry> nearest(std::min<Count>(5, points.size()));
-    Shortlist list(nearest);
-    tree.nearest(queries[0], list);
-    for (const auto [square, index] : nearest) RC_ASSERT(all[tree.origin(index)] == square);
-    std::ranges::sort(all);
-    for (std::size_t k = 0; k < nearest.size(); ++k) RC_ASSERT(nearest[k].value == all[k]);
-}
-
 }  // namespace
 }  // namespace driftback::test

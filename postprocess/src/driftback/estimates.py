@@ -6,13 +6,32 @@ from typing import Any
 
 from driftback.run import Json
 
-LABELS = {
+# The measures that are lengths in the data's units, and then all of them.
+LENGTHS = {
     "w2": "W₂",
     "w1": "W₁",
+    "w2_within_modes": "W₂ within modes",
+    "marginal_w2": "marginal W₂",
     "sliced_w2": "sliced W₂",
     "gelbrich": "Gelbrich's bound",
+}
+MEASURES = LENGTHS | {
+    "energy": "energy distance",
+    "standardized_marginal_w2": "marginal W₂, in std",
+    "standardized_sliced_w2": "sliced W₂, in std",
+    "standardized_energy": "energy distance, in std",
+    "column_w1": "W₁ of a column, in std",
+    "column_spread": "spread of a column",
+    "correlations": "correlations",
+    "neighbours": "share of own neighbours",
+    "log_density_w2": "W₂ of the log-density",
     "kl_pq": "KL(p‖q)",
     "kl_qp": "KL(q‖p)",
+}
+LABELS = MEASURES | {
+    "copied_share": "share of copies",
+    "chance_share": "share of copies among unseen rows",
+    "held_out_loss": "denoising loss on unseen rows",
     "kl": "KL",
     "theorem": "the theorem's bound",
     "corollary": "the corollary's bound",
@@ -76,7 +95,7 @@ def estimates_in(stage: Json, columns: list[str]) -> Iterator[tuple[str, Json]]:
             yield name, entry
         elif name in ("log_i", "offset"):
             yield name, {"value": entry}
-        elif name in ("copied_share", "loss"):
+        elif name in ("copied_share", "chance_share", "loss"):
             yield name, {"value": entry, "stderr": stage[f"{name}_stderr"]}
     if isinstance(stage.get("mean"), list):
         errors = {key: stage.get(f"mean_{key}") for key in ("stderr", "step_error", "grid_error")}

@@ -91,7 +91,7 @@ def read_header(path: Path) -> Header:
 
 
 class Stack(BackendArray):
-    """An array whose first axis runs over files. It is NaN where a file lacks it."""
+    """An array whose first axis runs over files. It is NaN, or −1, where a file lacks it."""
 
     def __init__(
         self, paths: Sequence[Path], name: str, shape: tuple[int, ...], dtype: np.dtype[Any]
@@ -102,7 +102,9 @@ class Stack(BackendArray):
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.BASIC, self.read)
 
     def read(self, key: tuple[int | slice, ...]) -> NDArray[Any]:
-        values = np.full(np.broadcast_to(0, self.shape)[key].shape, np.nan, self.dtype)
+        values = np.full(
+            np.broadcast_to(0, self.shape)[key].shape, -1 if self.dtype.kind == "i" else np.nan, self.dtype
+        )
         # A file may hold more particles than the stack does.
         within = [
             slice(*k.indices(n)) if isinstance(k, slice) else k for k, n in zip(key, self.shape, strict=True)

@@ -23,6 +23,10 @@ def of_bound(bound: Json) -> str:
 
 
 def of_measure(measure: Json, subject: str) -> str:
+    """The program writes the finding. For a summary of 0.2.0 it is made here."""
+    if "finding" in measure:
+        rate = f"False alarms come for at most {measure['false_alarm_rate']:.0%} of perfect samplers."
+        return f"{measure['finding']} {rate}"
     distances = [name for name in ("w2", "w1", "sliced_w2", "gelbrich") if known(measure.get(name))]
     if not distances:
         return (
@@ -61,7 +65,7 @@ def of_measures(summary: Json) -> str:
     copied = summary["measure"].get("copied_share")
     return (
         f"{text} But {copied:.0%} of them are copies of its rows."
-        if isinstance(copied, float) and copied > 0.5
+        if isinstance(copied, float) and copied > 0.5 and "finding" not in summary["measure"]
         else text
     )
 
@@ -135,9 +139,14 @@ def of_stages(summary: Json, columns: list[str]) -> list[str]:
             found.append(" ".join([of_ending(summary[name], when, columns), *withheld]).strip())
     if "train" in summary:
         train = summary["train"]
+        rows, loss, gaussian = (
+            (" on unseen rows", "held_out_loss", "held_out_loss_of_gaussian")
+            if "held_out_loss" in train
+            else ("", "denoising_loss", "loss_of_gaussian")
+        )
         found.append(
-            f"The trained score has a denoising loss of {in_words(train['denoising_loss'])}, against "
-            f"{train['loss_of_gaussian']:.3g} for a Gaussian."
+            f"The trained score has a denoising loss of {in_words(train[loss])}{rows}, against "
+            f"{train[gaussian]:.3g} for a Gaussian."
         )
     return [text for text in found if text]
 

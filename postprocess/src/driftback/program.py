@@ -41,7 +41,7 @@ def compare_in(folder: Path, a: Array, b: Array, *options: str) -> Json:
 
 def distances(a: Array, b: Array, points: int) -> Json:
     with tempfile.TemporaryDirectory() as folder:
-        return compare_in(Path(folder), a, b, "--points", str(points))
+        return compare_in(Path(folder), a, b, "--points", str(points), "--metrics", "w2,kl")
 
 
 def transport(a: Array, b: Array) -> tuple[Json, xarray.Dataset]:

@@ -26,6 +26,7 @@ DRAWINGS: dict[str, Callable[[View], Iterator[Picture]]] = {
     "the encoding": densities.encoding,
     "the marginals": densities.marginals,
     "the distances": distances.final,
+    "the modes' shares": distances.mode_shares,
     "W₂ and KL over time": distances.between_stages,
     "the distances from the grid": distances.from_the_grid,
     "the transport plan": distances.plan,
@@ -72,17 +73,21 @@ def from_sound_snapshots(draw: Callable[[View], Iterator[Picture]], view: View) 
 
 def result_row(stage: str, name: str, estimate: Json) -> list[str]:
     if not known(estimate):
-        return [stage, label_of(name), "withheld", "", "", estimate["reason"]]
+        return [stage, label_of(name), "withheld", "", "", "", estimate["reason"]]
     others = [f"{estimate[key]:.2g}" for key in ("step_error", "grid_error") if estimate.get(key)]
-    floor = with_error(estimate["floor"], estimate["floor_stderr"]) if "floor" in estimate else ""
+    floor, excess = (
+        with_error(estimate[key], estimate[f"{key}_stderr"]) if key in estimate else ""
+        for key in ("floor", "excess")
+    )
     remark = f"proved in [{estimate['lower']:.6g}, {estimate['upper']:.6g}]" if "lower" in estimate else ""
-    remarks = "; ".join(filter(None, [estimate.get("verdict"), remark]))
+    remarks = "; ".join(filter(None, [estimate.get("column"), estimate.get("verdict"), remark]))
     return [
         stage,
         label_of(name),
         with_error(estimate["value"], estimate.get("stderr", 0)),
         ", ".join(others),
         floor,
+        excess,
         remarks,
     ]
 
@@ -93,7 +98,15 @@ def results_section(run: Run) -> str:
         for stage, own in stages_of(run.summary).items()
         for name, estimate in estimates_in(own, run.columns)
     ]
-    headings = ["stage", "result", "value ± standard error", "step or grid error", "floor", "remark"]
+    headings = [
+        "stage",
+        "result",
+        "value ± standard error",
+        "step or grid error",
+        "floor",
+        "excess",
+        "remark",
+    ]
     return page.section("Results", page.table(headings, rows)) if rows else ""
 
 

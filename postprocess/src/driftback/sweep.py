@@ -2,22 +2,43 @@
 
 import csv
 import json
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TextIO
 
-from driftback.estimates import estimates_in, in_words, known, label_of, stages_of
+from driftback.estimates import (
+    LENGTHS,
+    MEASURES,
+    error_of,
+    estimates_in,
+    in_words,
+    known,
+    label_of,
+    stages_of,
+)
 from driftback.run import Json, Run
 
 # Results in the order of their interest. The first stage here that the runs have gives the headlines.
 HEADLINES = {
     "bound": ["theorem", "w2", "offset", "gelbrich", "score_loss", "log_i"],
-    "measure": ["w2", "w1", "sliced_w2", "gelbrich", "kl_pq", "kl_qp"],
+    "measure": list(MEASURES),
     "cnp": ["log_likelihood", "rmse", "coverage"],
     "encode": ["log_likelihood", "kl"],
-    "train": ["true_error", "denoising_loss"],
+    "train": ["held_out_loss", "true_error", "denoising_loss"],
 }
-PARTS = ("stderr", "step_error", "grid_error", "floor", "floor_stderr", "verdict", "reason")
+PARTS = (
+    "stderr",
+    "step_error",
+    "grid_error",
+    "floor",
+    "floor_stderr",
+    "excess",
+    "excess_stderr",
+    "resolution",
+    "verdict",
+    "reason",
+)
 
 
 def is_number(value: object) -> bool:
@@ -90,8 +111,35 @@ class Sweep:
             ] or found
         for stage, names in HEADLINES.items():
             if chosen := [f"{stage}.{name}" for name in names if f"{stage}.{name}" in found]:
-                return chosen
+                return (
+                    sorted(chosen, key=self.resolving_power, reverse=True) if stage == "measure" else chosen
+                )
         return sorted(found, key=lambda name: ".mean." in name)
+
+    def resolving_power(self, name: str) -> tuple[bool, bool, bool, float]:
+        """Sorts measures. The best has a test in every run, so that it cannot rank them backwards, tells them
+        apart, is a length, and has the most errors between its extremes."""
+        found = [row.results[name] for row in self.rows if known(row.results.get(name))]
+        if not all("resolution" in one for one in found):
+            return False, False, False, 0
+        low, high = (pick(found, key=lambda one: one["value"]) for pick in (min, max))
+        errors = (high["value"] - low["value"]) / (math.hypot(error_of(low), error_of(high)) or math.inf)
+        apart = errors > 4 and any(one["strength"] > 1 for one in found)
+        finest = -max(one["resolution"] for one in found)
+        return True, apart, name.partition(".")[2] in LENGTHS, errors if apart else finest
+
+    def verdicts(self, leading: str) -> str:
+        seen = [row.results.get(leading, {}).get("resolution") for row in self.rows]
+        verdicts = [row.run.summary.get("measure", {}).get("verdict") for row in self.rows]
+        judged = verdicts.count("differs") + verdicts.count("matches")
+        if not judged or not any(seen):
+            return ""
+        finest, coarsest = (f"{pick(filter(None, seen)):.2g}" for pick in (min, max))
+        least = finest if finest == coarsest else f"{finest} to {coarsest}"
+        return (
+            f" It could have seen a difference of {least} from the data."
+            f" The verdict is “differs” in {verdicts.count('differs')} of {judged}."
+        )
 
     def finding(self) -> str:
         alike = "have the same deck." if all(row.keys for row in self.rows) else "lack a deck to compare."
@@ -109,6 +157,7 @@ class Sweep:
             )
             stage, _, own = name.partition(".")
             text += f" In [{stage}], {label_of(own)} goes from {low} to {high}."
+            text += self.verdicts(name)
         return text
 
     def columns(self) -> dict[str, list[Any]]:

@@ -109,6 +109,11 @@ Solution starting_at(const Network& network, Plan plan, Potentials potentials) {
     return solution;
 }
 
+/// A small problem would spend more time on getting its pages back than the memory is worth.
+void trim_heap(const Network& network) {
+    if (network.rows() + network.columns() > 8192) malloc_trim(0);
+}
+
 bool is_crowded(const Network& network, const Plan& plan) {
     return static_cast<double>(plan.arcs.size()) > crowded * (network.rows() + network.columns());
 }
@@ -152,10 +157,10 @@ Solution generate_columns(const Communicator& comm, const Network& network, Plan
         // Memory peaks in the solve, and these are made afresh after it.
         solution.plan = {};
         offers = {};
-        malloc_trim(0);
+        trim_heap(network);
         bool moved = false;
         comm.together([&] { moved = lp->solve(target); });
-        malloc_trim(0);  // the holes that the solve leaves in the heap are too small for what follows
+        trim_heap(network);  // the holes that the solve leaves in the heap are too small for what follows
         solution.plan = lp->plan();
         solution.potentials = lp->potentials();
         offers = {row_pricer.price(comm, network.p.points, g_now),

@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from driftback import program
-from driftback.estimates import LABELS, error_of, known
+from driftback.estimates import LABELS, MEASURES, error_of, known
 from driftback.pictures.densities import box_around, frame_plane, limits_of, nearest
 from driftback.pictures.style import (
     BLUE,
@@ -31,21 +31,22 @@ POOL = 1 << 15  # particles of each stage that KL uses, and that W₂ draws from
 PLAN_POINTS = 400
 
 
-def final(view: View) -> Iterator[Picture]:
+def owners_of(view: View) -> dict[str, Json]:
+    """Each stage that made samples, with their measures."""
     summary = view.run.summary
     owners = {"measure": "reverse" if "reverse" in summary else "wgan", "measure_wgan": "wgan"}
-    measures = {owner: summary[name] for name, owner in owners.items() if name in summary}
-    names = [
-        name
-        for name in ("w2", "w1", "sliced_w2", "gelbrich", "kl_pq", "kl_qp")
-        if any(known(measure.get(name)) for measure in measures.values())
-    ]
+    return {owner: summary[name] for name, owner in owners.items() if name in summary}
+
+
+def final(view: View) -> Iterator[Picture]:
+    measures = owners_of(view)
+    names = [name for name in MEASURES if any(known(measure.get(name)) for measure in measures.values())]
     if not names:
         return
-    figure, all_axes = panels(len(names), columns=6, height=1.7)
+    figure, all_axes = panels(len(names), columns=5, height=1.7)
     for axes, name in zip(all_axes, names, strict=True):
         for place, (owner, measure) in enumerate(measures.items()):
-            if not known(entry := measure[name]):
+            if not known(entry := measure.get(name, {})):
                 continue
             floor, doubt = entry.get("floor", 0), 2 * entry.get("floor_stderr", 0)
             band(axes, [place - 0.5, place + 0.5], [floor] * 2, doubt, GREY, "a perfect sampler", "--")
@@ -75,6 +76,28 @@ def final(view: View) -> Iterator[Picture]:
         ),
         [figure],
     )
+
+
+def mode_shares(view: View) -> Iterator[Picture]:
+    owners = owners_of(view)
+    shares = {
+        owner: measure["modes"] for owner, measure in owners.items() if "found" in measure.get("modes", {})
+    }
+    if not shares:
+        return
+    figure, all_axes = panels(len(shares), height=2)
+    for axes, (owner, modes) in zip(all_axes, shares.items(), strict=True):
+        ratios, errors = (np.divide(modes[key], modes["expected"]) for key in ("found", "stderr"))
+        axes.axhline(1, color=GREY, linestyle="--", linewidth=1)
+        axes.errorbar(
+            range(len(ratios)), ratios, 2 * errors, fmt=".", color=COLOURS[owner], label=name_of(owner)
+        )
+        if modes["off"]:
+            axes.plot(modes["off"], ratios[modes["off"]], "o", color=RED, fillstyle="none", label="off")
+        axes.locator_params(axis="x", integer=True)
+        axes.set(xlabel="mode, from 0", ylabel="share found / expected")
+    legend_above(figure)
+    yield Picture("modes", "The modes' shares", "Bars are two standard errors.", [figure])
 
 
 def curves(entries: list[Json]) -> tuple[list[Figure], str]:
