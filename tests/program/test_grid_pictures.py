@@ -26,7 +26,7 @@ def write_grid(folder, edges, values, name="density", version=2):
     """Two snapshots, with the edges of each axis under its name."""
     stage = "fokker_planck" if name == "density" else "backward"
     (folder / stage).mkdir(parents=True)
-    (folder / "deck.toml").write_text("")
+    (folder / "deck.toml").write_text("data.kind = 'gaussian'")
     for number in range(2):
         with h5py.File(folder / stage / f"{number:04}.h5", "w") as file:
             file.attrs.update(format=version, stage=stage, step=number)
@@ -73,7 +73,7 @@ def test_marginals_and_quantiles_weight_cells_by_their_widths(tmp_path, monkeypa
         found = snapshot.field([axis])
         assert np.array_equal(found[0][0], edges)
         assert found[1] == pytest.approx(density)
-    assert densities.quantiles_of(snapshot, 0, [0.1, 0.75]) == pytest.approx([-1.886, 0.8165], rel=2e-3)
+    assert samples.quantiles_of(snapshot, 0, [0.1, 0.75]) == pytest.approx([-1.886, 0.8165], rel=2e-3)
 
 
 def test_pixels_have_the_mass_of_the_law():

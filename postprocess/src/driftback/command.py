@@ -50,6 +50,9 @@ def parser() -> argparse.ArgumentParser:
     report.add_argument(
         "--columns", metavar="a,b", help=f"the components to draw; by default the first {MOST_COMPONENTS}"
     )
+    report.add_argument(
+        "--show-rows", action="store_true", help="draw a table's rows where they are; not for a page to mail"
+    )
     report.set_defaults(command=report_command)
     table = commands.add_parser("table", help="write the keys that differ and the results, as CSV")
     table.add_argument("--out", type=Path, metavar="FILE", help="a new file; by default standard output")
@@ -81,12 +84,14 @@ def save(folder: Path, formats: list[str], picture: Picture) -> None:
             )
 
 
-def report_command(runs: list[Run], arguments: argparse.Namespace) -> None:
+def report_command(runs: list[Run], arguments: argparse.Namespace) -> int:
     out: Path = arguments.out or runs[0].path / "report.html"
     if out.suffix.lower()[1:] in FORMATS:
         raise InputError(
             f"--out names an HTML page, not {out.name}; --figures {out.suffix[1:]} saves the figures"
         )
+    if out.is_symlink():
+        raise InputError(f"{out} is a symbolic link. Remove it, or pass --out for another name")
     if out.exists():
         with out.open("rb") as file:
             if not page.OPENING.encode().startswith(file.read(len(page.OPENING))):
@@ -96,20 +101,22 @@ def report_command(runs: list[Run], arguments: argparse.Namespace) -> None:
     if not out.parent.is_dir():
         raise InputError(f"the folder of {out} does not exist")
     components = components_named(runs[0], arguments.columns) if arguments.columns else []
-    report = Report(partial(save, out.with_name(f"{out.stem}-figures"), arguments.figures))
+    report = Report(runs, partial(save, out.with_name(f"{out.stem}-figures"), arguments.figures))
     with matplotlib.style.context(["default", STYLE]):
-        text = report.of_runs(runs) if runs[1:] else report.of_run(runs[0], components)
+        text = report.of_runs() if runs[1:] else report.of_run(components, arguments.show_rows)
     out.write_bytes(text.encode(errors="replace"))
     print(f"{report.finding}\nThe report is {out}")
+    return 1 if report.faults else 0
 
 
-def table_command(runs: list[Run], arguments: argparse.Namespace) -> None:
+def table_command(runs: list[Run], arguments: argparse.Namespace) -> int:
     sweep = Sweep(runs)
     if arguments.out is None:
         write_csv(sweep, sys.stdout)
-        return
-    with arguments.out.open("x", encoding="utf-8", newline="") as out:
-        write_csv(sweep, out)
+    else:
+        with arguments.out.open("x", encoding="utf-8", newline="") as out:
+            write_csv(sweep, out)
+    return 0
 
 
 def main() -> int:
@@ -118,8 +125,7 @@ def main() -> int:
     try:
         # runs/* also matches what was saved beside the runs.
         folders = [path for path in arguments.folders if not path.is_file()] or arguments.folders
-        arguments.command([open_run(folder) for folder in folders], arguments)
+        return int(arguments.command([open_run(folder) for folder in folders], arguments))
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    return 0

@@ -1,13 +1,16 @@
 """What goes into a report, and in which order."""
 
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from driftback import page
 from driftback.estimates import estimates_in, in_words, known, label_of, stages_of, with_error
 from driftback.files import FileError
 from driftback.finding import finding_of
+from driftback.folders import Shortener, names_of
+from driftback.grain import has_rows
 from driftback.pictures import bound, densities, distances, histories, learning
 from driftback.pictures.style import MOST_COMPONENTS, Picture, View, name_of, plain_ticks
 from driftback.pictures.sweeps import sweep_pictures
@@ -43,16 +46,6 @@ DRAWINGS: dict[str, Callable[[View], Iterator[Picture]]] = {
     "the neural process's scores": learning.process_scores,
     "the throughput": histories.throughput,
 }
-
-
-@contextmanager
-def attempting(run: Run, what: str) -> Iterator[None]:
-    """Whatever a damaged file does to one part of the page, the other parts are still drawn."""
-    try:
-        with run.sparing():
-            yield
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        run.warn(f"{run.path} has a damaged file, so the page lacks {what}: {error!r}")
 
 
 def from_sound_snapshots(draw: Callable[[View], Iterator[Picture]], view: View) -> Iterator[Picture]:
@@ -92,9 +85,9 @@ def result_row(stage: str, name: str, estimate: Json) -> list[str]:
     ]
 
 
-def results_section(run: Run) -> str:
+def results_section(run: Run, shorten: Shortener) -> str:
     rows = [
-        result_row(name_of(stage), name, estimate)
+        list(map(shorten, result_row(name_of(stage), name, estimate)))
         for stage, own in stages_of(run.summary).items()
         for name, estimate in estimates_in(own, run.columns)
     ]
@@ -110,63 +103,106 @@ def results_section(run: Run) -> str:
     return page.section("Results", page.table(headings, rows)) if rows else ""
 
 
-def deck_section(run: Run, title: str) -> str:
-    rest = "\n… deck.toml has the rest" if len(run.deck_text) > MOST_DECK_CHARACTERS else ""
-    return (
-        page.section(title, page.element("pre", run.deck_text[:MOST_DECK_CHARACTERS] + rest))
-        if run.deck
-        else ""
-    )
+def deck_section(run: Run, title: str, shorten: Shortener) -> str:
+    """Paths cannot be found in a deck that does not parse, so it is left out."""
+    if not run.deck:
+        return ""
+    text = shorten.deck(run.deck_text)
+    rest = "\n… deck.toml has the rest" if len(text) > MOST_DECK_CHARACTERS else ""
+    return page.section(title, page.element("pre", text[:MOST_DECK_CHARACTERS] + rest))
+
+
+def notes_of(summary: Json) -> list[str]:
+    owners = [summary, *stages_of(summary).values()]
+    return [note for owner in owners for note in owner.get("notes", [])]
+
+
+def sweep_section(sweep: Sweep) -> str:
+    results = sweep.headlines()[:6]
+    rows = [
+        [
+            row.name,
+            *(str(row.keys.get(key, ""))[:200] for key in sweep.keys),
+            *(in_words(row.results[name]) if name in row.results else "" for name in results),
+        ]
+        for row in sweep.rows
+    ]
+    return page.section("Results", page.table(["run", *sweep.keys, *results], rows))
 
 
 @dataclass
 class Report:
     """`keep` is given each picture that goes on the page."""
 
+    runs: Sequence[Run]
     keep: Callable[[Picture], None]
     finding: str = ""
     parts: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
 
-    def add(self, pictures: Iterator[Picture]) -> None:
-        for picture in pictures:
-            for figure in picture.frames:
-                plain_ticks(figure)
-            self.parts.append(page.picture_section(picture))
+    def __post_init__(self) -> None:
+        self.shorten = Shortener(self.runs)
+
+    @contextmanager
+    def attempting(self, what: str) -> Iterator[None]:
+        """Whatever befalls one part of the page, the others are still drawn."""
+        try:
+            with self.runs[0].sparing():
+                yield
+        except CompareError as error:
+            self.notes.append(f"The page lacks {what}, because {error}.")
+        except Exception:
+            traceback.print_exc()
+            self.faults.append(f"The page lacks {what}, because of a fault in driftback-post.")
+
+    def add(self, what: str, pictures: Iterator[Picture]) -> None:
+        drawn = []
+        with self.attempting(what):
+            for picture in pictures:
+                for figure in picture.frames:
+                    plain_ticks(figure)
+                caption = self.shorten(picture.caption)
+                self.parts.append(page.picture_section(replace(picture, caption=caption)))
+                drawn.append(picture)
+        for picture in drawn:  # a figure that cannot be saved is no fault of the drawing
             self.keep(picture)
 
-    def of_run(self, run: Run, components: list[int]) -> str:
-        view = View(run, components or list(range(min(len(run.columns), MOST_COMPONENTS))))
-        notes = []
-        with attempting(run, "the finding"):
-            self.finding = finding_of(run)
-            notes = [note for stage in stages_of(run.summary).values() for note in stage.get("notes", [])]
-        for what, draw in DRAWINGS.items():
-            with attempting(run, what):
-                try:
-                    self.add(from_sound_snapshots(draw, view))
-                except CompareError as error:
-                    notes.append(f"The page lacks {what}, because {error}.")
-        with attempting(run, "the table of results"):
-            self.parts.append(results_section(run))
-        self.parts.append(deck_section(run, "The resolved deck"))
-        warnings = [page.bullets(run.problems, "problems"), page.bullets(notes, "notes")]
-        return page.page(f"driftback: {run.path.resolve().name}", self.finding, warnings + self.parts)
-
-    def of_runs(self, runs: Sequence[Run]) -> str:
-        sweep = Sweep(runs)
-        self.finding = sweep.finding()
-        self.add(sweep_pictures(sweep))
-        results = sweep.headlines()[:6]
-        rows = [
-            [
-                row.run.path,
-                *(str(row.keys.get(key, ""))[:200] for key in sweep.keys),
-                *(in_words(row.results[name]) if name in row.results else "" for name in results),
-            ]
-            for row in sweep.rows
+    def whole(self, title: str) -> str:
+        problems = [problem for run in self.runs for problem in run.problems] + self.faults
+        warnings = [
+            page.bullets(map(self.shorten, problems), "problems"),
+            page.bullets(map(self.shorten, dict.fromkeys(self.notes)), "notes"),
         ]
-        self.parts.append(page.section("Results", page.table(["run", *sweep.keys, *results], rows)))
-        self.parts.append(deck_section(runs[0], f"The resolved deck of {runs[0].path}"))
-        problems = page.bullets((problem for run in runs for problem in run.problems), "problems")
-        notes = page.bullets((f"{run.path} is not finished." for run in runs if not run.finished), "notes")
-        return page.page(f"driftback: {len(runs)} runs", self.finding, [problems, notes, *self.parts])
+        return page.page(f"driftback: {title}", self.finding, warnings + self.parts)
+
+    def of_run(self, components: list[int], show_rows: bool) -> str:
+        (run,) = self.runs
+        view = View(run, components or list(range(min(len(run.columns), MOST_COMPONENTS))), show_rows)
+        if show_rows and has_rows(run):
+            self.notes.append("This page holds rows of the table, since it was made with --show-rows.")
+        with self.attempting("the finding"):
+            self.finding = self.shorten(finding_of(run))
+        with self.attempting("the run's notes"):
+            self.notes += notes_of(run.summary)
+        for what, draw in DRAWINGS.items():
+            self.add(what, from_sound_snapshots(draw, view))
+        with self.attempting("the table of results"):
+            self.parts.append(results_section(run, self.shorten))
+        with self.attempting("the deck"):
+            self.parts.append(deck_section(run, "The resolved deck", self.shorten))
+        return self.whole(names_of(self.runs)[0])
+
+    def of_runs(self) -> str:
+        sweep = Sweep(self.runs)
+        sweep.drop_folders(self.shorten)
+        self.notes += [f"{row.name} is not finished." for row in sweep.rows if not row.run.finished]
+        with self.attempting("the finding"):
+            self.finding = sweep.finding()
+        self.add("the plots", sweep_pictures(sweep))
+        with self.attempting("the table of results"):
+            self.parts.append(sweep_section(sweep))
+        with self.attempting("the deck"):
+            title = f"The resolved deck of {sweep.rows[0].name}"
+            self.parts.append(deck_section(self.runs[0], title, self.shorten))
+        return self.whole(f"{len(self.runs)} runs")

@@ -115,6 +115,36 @@ def on_equal_cells(edges: Sequence[Array], values: Array, box: Array, most: int)
     return edges, values
 
 
+def quantiles_of(snapshot: Snapshot, component: int, shares: Sequence[float]) -> Array:
+    if not snapshot.is_grid:
+        values = snapshot.points(1 << 16)[:, component]
+        return np.quantile(values, shares) if len(values) else np.full(len(shares), np.nan)
+    (edges,), values = snapshot.field([component])
+    masses = values * np.diff(edges)
+    if snapshot.stage == "backward" or not masses.sum() > 0:
+        return np.interp(shares, [0, 1], edges[[0, -1]])
+    return np.interp(shares, np.cumsum(np.r_[0, masses]) / masses.sum(), edges)
+
+
+def limits_of(snapshot: Snapshot, components: Sequence[int]) -> Array:
+    """A row of the lower and the upper end for each component. Up to 1% at either end may be left out, if it
+    lies far from the rest."""
+    lowest, low, high, highest = np.transpose(
+        [quantiles_of(snapshot, c, [5e-4, 0.01, 0.99, 1 - 5e-4]) for c in components]
+    )
+    return np.column_stack(
+        [np.maximum(lowest, low - (high - low) / 4), np.minimum(highest, high + (high - low) / 4)]
+    )
+
+
+def box_around(limits: Sequence[Array]) -> Array:
+    lower, upper = np.nan_to_num(np.fmin.reduce(limits)[:, 0]), np.nan_to_num(np.fmax.reduce(limits)[:, 1])
+    margin = np.where(
+        upper - lower > 1e-9 * np.abs(upper), 0.06 * (upper - lower), 0.5 + 0.05 * np.abs(upper)
+    )
+    return np.column_stack([lower - margin, upper + margin])
+
+
 def snapshots(run: Run, stage: str) -> list[Snapshot]:
     """In the order in which the stage passed them."""
     if stage not in run:

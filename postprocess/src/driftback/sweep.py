@@ -4,7 +4,7 @@ import csv
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TextIO
 
 from driftback.estimates import (
@@ -17,6 +17,7 @@ from driftback.estimates import (
     label_of,
     stages_of,
 )
+from driftback.folders import Shortener, is_path, names_of, short_names
 from driftback.run import Json, Run
 
 # Results in the order of their interest. The first stage here that the runs have gives the headlines.
@@ -61,6 +62,7 @@ def dotted(table: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
 @dataclass(frozen=True)
 class Row:
     run: Run
+    name: str
     keys: Json
     results: dict[str, Json]
 
@@ -70,7 +72,7 @@ def row_of(run: Run) -> Row:
     results = {
         f"{stage}.{name}": entry for stage, own in stages for name, entry in estimates_in(own, run.columns)
     }
-    return Row(run, dict(dotted(run.deck)), results)
+    return Row(run, str(run.path), dict(dotted(run.deck)), results)
 
 
 class Sweep:
@@ -79,6 +81,16 @@ class Sweep:
         every = dict.fromkeys(key for row in self.rows for key in row.keys)
         self.keys = [key for key in every if self.variety([key]) > 1]
         self.results = list(dict.fromkeys(name for row in self.rows for name in row.results))
+
+    def drop_folders(self, shorten: Shortener) -> None:
+        """From the runs' names and keys, as far as leaves them apart."""
+        names = names_of([row.run for row in self.rows])
+        self.rows = [replace(row, name=name) for row, name in zip(self.rows, names, strict=True)]
+        for key in self.keys:
+            paths = short_names(row.keys[key] for row in self.rows if is_path(row.keys.get(key)))
+            for row in self.rows:
+                if isinstance(text := row.keys.get(key), str):
+                    row.keys[key] = paths.get(text) or shorten(text)
 
     def variety(self, keys: Sequence[str]) -> int:
         """How many combinations of their values there are."""
@@ -152,7 +164,7 @@ class Sweep:
                 key=lambda row: row.results[name]["value"],
             )
             low, high = (
-                f"{in_words(row.results[name])} ({self.describe(row, self.free_keys()) or row.run.path})"
+                f"{in_words(row.results[name])} ({self.describe(row, self.free_keys()) or row.name})"
                 for row in (rows[0], rows[-1])
             )
             stage, _, own = name.partition(".")
@@ -161,7 +173,7 @@ class Sweep:
         return text
 
     def columns(self) -> dict[str, list[Any]]:
-        table: dict[str, list[Any]] = {"run": [str(row.run.path) for row in self.rows]}
+        table: dict[str, list[Any]] = {"run": [row.name for row in self.rows]}
         table["finished"] = [json.dumps(row.run.finished) for row in self.rows]
         table |= {key: [row.keys.get(key) for row in self.rows] for key in self.keys}
         for name in self.results:

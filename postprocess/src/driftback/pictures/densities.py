@@ -8,14 +8,19 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize, PowerNorm
 from matplotlib.figure import Figure
 
+from driftback.grain import box_of, span_of
 from driftback.pictures.style import COLOURS, WIDTH, Picture, View, legend_above, name_of, panels
 from driftback.samples import (
+    MOST_PARTICLES,
     Array,
     Snapshot,
     are_equal,
+    averaged,
+    box_around,
     cropped,
     data_of,
     generated,
+    limits_of,
     on_equal_cells,
     snapshots,
     spaced,
@@ -25,39 +30,14 @@ Field = tuple[list[Array], Array]
 
 MOST_FRAMES = 21
 MOST_PIXELS = 256
+COARSE = "the cells are coarse"
 SHADES = LinearSegmentedColormap.from_list(
     "density", ["white", *colormaps["YlGnBu"](np.linspace(0.15, 1, 8))]
 )
 
 
-def quantiles_of(snapshot: Snapshot, component: int, shares: Sequence[float]) -> Array:
-    if not snapshot.is_grid:
-        values = snapshot.points(1 << 16)[:, component]
-        return np.quantile(values, shares) if len(values) else np.full(len(shares), np.nan)
-    (edges,), values = snapshot.field([component])
-    masses = values * np.diff(edges)
-    if snapshot.stage == "backward" or not masses.sum() > 0:
-        return np.interp(shares, [0, 1], edges[[0, -1]])
-    return np.interp(shares, np.cumsum(np.r_[0, masses]) / masses.sum(), edges)
-
-
-def limits_of(snapshot: Snapshot, components: Sequence[int]) -> Array:
-    """A row of the lower and the upper end for each component. Up to 1% at either end may be left out, if it
-    lies far from the rest."""
-    lowest, low, high, highest = np.transpose(
-        [quantiles_of(snapshot, c, [5e-4, 0.01, 0.99, 1 - 5e-4]) for c in components]
-    )
-    return np.column_stack(
-        [np.maximum(lowest, low - (high - low) / 4), np.minimum(highest, high + (high - low) / 4)]
-    )
-
-
-def box_around(limits: Sequence[Array]) -> Array:
-    lower, upper = np.nan_to_num(np.fmin.reduce(limits)[:, 0]), np.nan_to_num(np.fmax.reduce(limits)[:, 1])
-    margin = np.where(
-        upper - lower > 1e-9 * np.abs(upper), 0.06 * (upper - lower), 0.5 + 0.05 * np.abs(upper)
-    )
-    return np.column_stack([lower - margin, upper + margin])
+def bins_for(points: int, axes: int) -> int:
+    return int(np.clip((2.5 if axes == 1 else 2) * points ** (1 / 3), 24, 200))
 
 
 def density_of(snapshot: Snapshot, components: Sequence[int], box: Array) -> Field:
@@ -65,9 +45,36 @@ def density_of(snapshot: Snapshot, components: Sequence[int], box: Array) -> Fie
     if snapshot.is_grid:
         return snapshot.field(components)
     points = snapshot.points()[:, components]
-    bins = int(np.clip((2.5 if len(components) == 1 else 2) * len(points) ** (1 / 3), 24, 200))
-    counts, edges = np.histogramdd(points, bins, box.tolist())
-    return list(edges), counts / max(1, len(points)) / np.prod((box[:, 1] - box[:, 0]) / bins)
+    bins = bins_for(len(points), len(components))
+    return histogram(points, [np.linspace(low, high, bins + 1) for low, high in box])
+
+
+def histogram(points: Array, edges: list[Array]) -> Field:
+    counts, _ = np.histogramdd(points, edges)
+    return edges, counts / max(1, len(points)) / np.prod([own[1] - own[0] for own in edges])
+
+
+def density_on(snapshot: Snapshot, components: Sequence[int], cells: list[Array]) -> Field:
+    if not snapshot.is_grid:
+        return histogram(snapshot.points()[:, components], cells)
+    edges, values = snapshot.field(components)
+    for axis, (own, new) in enumerate(zip(edges, cells, strict=True)):
+        inside = new[(own[0] <= new) & (new <= own[-1])]
+        # A density is zero beyond its grid, but u is unknown there.
+        edges[axis] = inside if snapshot.stage == "backward" and len(inside) > 1 else new
+        values = np.apply_along_axis(averaged, axis, values, own, edges[axis])
+    return edges, values
+
+
+def fields_of(
+    view: View, shown: Sequence[Snapshot], components: Sequence[int], box: Array
+) -> tuple[list[Field], Array]:
+    """Their densities, and the box to draw those in."""
+    if not view.grain:
+        return [density_of(snapshot, components, box) for snapshot in shown], box
+    fewest = min(snapshot.data.sizes.get("particle", MOST_PARTICLES) for snapshot in shown)
+    cells = view.grain.edges(box, components, bins_for(fewest, len(components)))
+    return [density_on(snapshot, components, cells) for snapshot in shown], box_of(cells)
 
 
 def ceiling_of(shown: Sequence[Snapshot], fields: Sequence[Field], box: Array) -> float | None:
@@ -123,8 +130,9 @@ def title_of(snapshot: Snapshot) -> str:
     return "data" if snapshot.stage == "data" else f"{name_of(snapshot.stage)}, {moment_of(snapshot)}"
 
 
-def draw_lines(axes: Axes, shown: Sequence[Snapshot], component: int, box: Array) -> None:
-    fields = [cropped(*density_of(snapshot, [component], box), box, more=1) for snapshot in shown]
+def draw_lines(axes: Axes, view: View, shown: Sequence[Snapshot], component: int, box: Array) -> None:
+    fields, box = fields_of(view, shown, [component], box)
+    fields = [cropped(*field, box, more=1) for field in fields]
     ceiling = ceiling_of(shown, fields, box)
     for snapshot, ((edges,), values) in zip(shown, fields, strict=True):
         drawn = np.minimum(values, 10 * ceiling) if ceiling else values
@@ -136,7 +144,7 @@ def draw_lines(axes: Axes, shown: Sequence[Snapshot], component: int, box: Array
 
 def draw_planes(all_axes: Sequence[Axes], view: View, shown: Sequence[Snapshot], box: Array) -> None:
     """They share a scale of colour."""
-    fields = [density_of(snapshot, view.components[:2], box) for snapshot in shown]
+    fields, box = fields_of(view, shown, view.components[:2], box)
     images = [on_equal_cells(*field, box, MOST_PIXELS) for field in fields]
     ceiling = ceiling_of(shown, fields, box)
     peak = ceiling or max(
@@ -169,7 +177,7 @@ def draw_frame(view: View, shown: Sequence[Snapshot], box: Array) -> Figure:
             axes.label_outer()
         return figure
     figure, (axes,) = panels(1)
-    draw_lines(axes, shown, view.components[0], box)
+    draw_lines(axes, view, shown, view.components[0], box)
     axes.set(xlabel=view.name(view.components[0]), ylabel="u" if shown[0].stage == "backward" else "density")
     legend_above(figure, 3)
     return figure
@@ -203,6 +211,7 @@ def film(
     figures = [
         draw_frame(view, shown, box) for shown, box in zip(frames, boxes_for(view, frames), strict=True)
     ]
+    caption += view.if_coarse(COARSE)
     return Picture(
         name, title, caption, figures, [moment_of(shown[-1]) for shown in frames], start % len(frames)
     )
@@ -269,11 +278,17 @@ def overview(view: View) -> Iterator[Picture]:
         axes.locator_params(nbins=3)
         if np.all(boxes == boxes[0]):
             axes.label_outer()
-    yield Picture("overview", "At a glance", "Each column has its own scale of shade.", [figure])
+    yield Picture(
+        "overview",
+        "At a glance",
+        "Each column has its own scale of shade." + view.if_coarse(COARSE),
+        [figure],
+    )
 
 
 def backward(view: View) -> Iterator[Picture]:
-    if found := sorted(snapshots(view.run, "backward"), key=lambda snapshot: snapshot.time):
+    found = sorted(snapshots(view.run, "backward"), key=lambda snapshot: snapshot.time)
+    if found and view.components:
         caption = "u(x, t) is the mean of φ at the final time, over the paths that are at x at time t."
         caption += (
             " The remaining component is in the middle cell of its axis." if len(view.run.columns) > 2 else ""
@@ -300,12 +315,17 @@ def encoding(view: View) -> Iterator[Picture]:
     yield film(view, "encoding", "The points and their codes", method_note(view), [found])
     if "log_likelihood" in found[-1].data:
         figure, (axes,) = panels(1)
-        axes.hist(found[-1].data["log_likelihood"][: 1 << 20], bins=60, color=COLOURS["encode"])
+        values = found[-1].data["log_likelihood"][: 1 << 20].to_numpy()
+        values = values[np.isfinite(values)]
+        bins: int | list[float] = 60
+        if view.grain and len(values):
+            bins = view.grain.cells(span_of(values), most=60).edges(span_of(values)).tolist()
+        axes.hist(values, bins=bins, color=COLOURS["encode"])
         axes.set(xlabel="log-likelihood", ylabel="points")
         yield Picture(
             "likelihood",
             "The likelihood of each point",
-            "By the probability flow, in the data's units.",
+            "By the probability flow, in the data's units." + view.if_coarse(COARSE),
             [figure],
         )
 
@@ -324,7 +344,7 @@ def marginals(view: View) -> Iterator[Picture]:
         figure, all_axes = panels(len(view.components), height=2.1)
         for axes, component in zip(all_axes, view.components, strict=True):
             box = box_around([limits_of(snapshot, [component]) for snapshot in shown])
-            draw_lines(axes, shown, component, box)
+            draw_lines(axes, view, shown, component, box)
             axes.set(xlabel=view.name(component), ylabel="density")
         legend_above(figure)
-        yield Picture(name, title, "Each component alone.", [figure])
+        yield Picture(name, title, "Each component alone." + view.if_coarse(COARSE), [figure])

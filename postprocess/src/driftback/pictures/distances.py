@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from driftback import program
 from driftback.estimates import LABELS, MEASURES, error_of, known
-from driftback.pictures.densities import box_around, frame_plane, limits_of, nearest
+from driftback.grain import box_of
+from driftback.pictures.densities import frame_plane, nearest
 from driftback.pictures.style import (
     BLUE,
     COLOURS,
@@ -24,7 +25,7 @@ from driftback.pictures.style import (
     values_of,
 )
 from driftback.run import Json
-from driftback.samples import data_of, generated, snapshots, spaced
+from driftback.samples import box_around, data_of, generated, limits_of, snapshots, spaced
 
 MOST_TIMES = 7
 POOL = 1 << 15  # particles of each stage that KL uses, and that W₂ draws from
@@ -188,6 +189,9 @@ def plan(view: View) -> Iterator[Picture]:
             for points, rows in [(a, "w2_row_a"), (b, "w2_row_b")]
         ]
         box = box_around([limits_of(one, view.components[:2]) for one in (data, snapshot)])
+        if grain := view.grain:
+            ends = [grain.scattered(end, box, view.components[:2], seed) for seed, end in enumerate(ends)]
+            box = box_of(grain.edges(box, view.components[:2]))
         if len(box) == 1:
             axes.plot(box[0], box[0], color=GREY, linestyle="--", linewidth=0.8, label="no move")
             axes.plot(*ends, ".", color=COLOURS[snapshot.stage], markersize=2.5, label="the plan")
@@ -212,5 +216,5 @@ def plan(view: View) -> Iterator[Picture]:
     caption = (
         f"The optimal pairing of {len(a)} draws of the data with as many samples, over all components. So "
         "few points are mostly floor."
-    )
+    ) + view.if_coarse("each point is at a random place in its cell")
     yield Picture("plan", "The transport plan", caption, [figure])

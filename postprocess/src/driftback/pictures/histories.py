@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from driftback.estimates import stages_of
+from driftback.grain import span_of
 from driftback.pictures.style import (
     COLOURS,
     CYCLE,
@@ -55,7 +56,10 @@ def paths(view: View) -> Iterator[Picture]:
         few = thinned(whole[: len(CYCLE)].isel(component=components).load())
         for c, axes in enumerate(all_axes[k :: len(found)]):
             axes.set_prop_cycle(color=CYCLE)
-            axes.plot(few["t"], few[:, :, c].T, linewidth=0.6)
+            x = few[:, :, c].T.to_numpy()
+            if view.grain:
+                x = view.grain.cells(span_of(x), components[c]).centres(x)
+            axes.plot(few["t"], x, linewidth=0.6)
             axes.set(
                 xlabel="t", ylabel=view.name(components[c]), title=stage if c == 0 and len(found) > 1 else ""
             )
@@ -63,6 +67,7 @@ def paths(view: View) -> Iterator[Picture]:
     caption = "The first particles." + (
         " The reverse run goes from right to left." if "reverse" in found else ""
     )
+    caption += view.if_coarse("they keep to the centres of cells")
     yield Picture("paths", "Sample paths", caption, [figure])
 
 

@@ -1,12 +1,15 @@
 """Training, the WGAN's critic, and a neural process's bands."""
 
 from collections.abc import Iterator
+from datetime import UTC
 
 import numpy as np
 import xarray
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 
 from driftback.estimates import LABELS
+from driftback.grain import Grain, span_of, tasks_are_rows
 from driftback.pictures.densities import frame_plane
 from driftback.pictures.style import (
     BLUE,
@@ -21,9 +24,10 @@ from driftback.pictures.style import (
     plain,
     scale_for,
 )
-from driftback.samples import data_of, snapshots, spaced
+from driftback.samples import box_around, data_of, limits_of, snapshots, spaced
 
 Z_95 = 1.959964
+NO_POINTS = " To hide the table's rows, no point is drawn, and x is coarse."
 
 
 def loss_curve(axes: Axes, values: xarray.DataArray, colour: str, label: str) -> None:
@@ -76,29 +80,39 @@ def critic(view: View) -> Iterator[Picture]:
     else:
         filled = axes.contourf(series["first"], series["second"], values.T, 14, cmap="cividis")
         figure.colorbar(filled, cax=axes.inset_axes((1.04, 0, 0.045, 1)), label="critic")
-        for snapshot in filter(None, [data_of(view.run), *snapshots(view.run, "wgan")[-1:]]):
+        box = np.array([series[name][[0, -1]] for name in values.dims])
+        for seed, snapshot in enumerate(filter(None, [data_of(view.run), *snapshots(view.run, "wgan")[-1:]])):
             colour, label = ("black", "data") if snapshot.stage == "data" else ("#ff5a36", "WGAN")
-            axes.plot(
-                *snapshot.points(400)[:, :2].T,
-                ".",
-                color=colour,
-                markersize=2.5,
-                markeredgewidth=0,
-                label=label,
-            )
-        frame_plane(axes, View(view.run, [0, 1]), np.array([series[name][[0, -1]] for name in values.dims]))
+            points = snapshot.points(400)[:, :2]
+            if view.grain:
+                own = box_around([limits_of(snapshot, [0, 1])])
+                points = view.grain.scattered(points, own, [0, 1], seed)
+            axes.plot(*points.T, ".", color=colour, markersize=2.5, markeredgewidth=0, label=label)
+        frame_plane(axes, View(view.run, [0, 1]), box)
         legend_above(figure)
     caption = "The generator moves its samples uphill." + (
         " Other components are at their means." if len(view.run.columns) > 2 else ""
     )
+    caption += view.if_coarse("each point is at a random place in its cell") if values.ndim == 2 else ""
     yield Picture("critic", "The WGAN's critic", caption, [figure])
+
+
+def along_x(axes: Axes, view: View, name: str) -> float:
+    """Labels a neural process's x. Returns what to add to it, which for dates is Matplotlib's 1970."""
+    axes.set_xlabel(plain(name))
+    if name not in view.run.summary.get("cnp", {}).get("dates", []):
+        return 0
+    locator = AutoDateLocator(UTC, minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, UTC))  # type: ignore[no-untyped-call]
+    return float(date2num(np.datetime64("1970-01-01")))  # type: ignore[no-untyped-call]
 
 
 def process_bands(view: View) -> Iterator[Picture]:
     series = view.run.get("cnp_series")
     if series is None or "example_x" not in series:
         return
-    labels = view.run.summary.get("cnp", {})
+    hidden = tasks_are_rows(view.run) and not view.show_rows
     figure, all_axes = panels(series.sizes["example"], height=1.9)
     for k, axes in enumerate(all_axes):
         task = series[[name for name in series if str(name).startswith("example")]].isel(
@@ -107,8 +121,15 @@ def process_bands(view: View) -> Iterator[Picture]:
         task = task.sortby("example_x")
         seen = task["example_mean"].isnull()
         context, rest = task.isel(point=seen), task.isel(point=~seen)
-        x = rest["example_x"]
-        band(axes, x, rest["example_mean"], Z_95 * rest["example_std"], BLUE, "neural process")
+        zero = along_x(axes, view, view.run.summary.get("cnp", {}).get("x", ["x"])[0])
+        axes.set_ylabel(plain(task["component"].item()))
+        x, mean, std = (rest[f"example_{name}"].to_numpy() for name in ("x", "mean", "std"))
+        if hidden:
+            x, mean, std = Grain(view.run).cells(span_of(task["example_x"].to_numpy())).curve(x, mean, std)
+        x = x + zero
+        band(axes, x, mean, Z_95 * std, BLUE, "neural process")
+        if hidden:  # the exact posterior closes on the rows too
+            continue
         if "example_oracle_mean" in task:
             edges = rest["example_oracle_mean"].to_numpy()[:, None] + np.outer(
                 rest["example_oracle_std"], [-Z_95, Z_95]
@@ -116,14 +137,18 @@ def process_bands(view: View) -> Iterator[Picture]:
             axes.plot(x, edges, color=RED, linewidth=0.7, linestyle="--", label=["exact posterior"] * 2)
         axes.plot(x, rest["example_y"], ".", color=GREY, markersize=2.5, markeredgewidth=0, label="unseen")
         axes.plot(
-            context["example_x"], context["example_y"], "o", color="black", markersize=3, label="context"
+            context["example_x"] + zero,
+            context["example_y"],
+            "o",
+            color="black",
+            markersize=3,
+            label="context",
         )
-        axes.set(xlabel=plain(labels.get("x", ["x"])[0]), ylabel=plain(task["component"].item()))
     legend_above(figure)
     yield Picture(
         "bands",
         "The neural process on unseen tasks",
-        "Its mean and its 95% band, given the context.",
+        "Its mean and its 95% band, given the context." + (NO_POINTS if hidden else ""),
         [figure],
     )
 
@@ -173,26 +198,25 @@ def predictions(view: View) -> Iterator[Picture]:
     ]
     figure, all_axes = panels(len(shown), height=2.1)
     for axes, (name, c) in zip(all_axes, shown, strict=True):
+        zero = along_x(axes, view, found["input"].item())
+        axes.set(title=plain(name), ylabel=plain(found["component"][c].item()))
         rows = np.flatnonzero(series == name)
         x, mean, std = (
             found[key][:, column].to_numpy()[rows] for key, column in [("x", 0), ("mean", c), ("std", c)]
         )
-        order = np.argsort(x)[spaced(len(x), 500)]
-        if len(order) > 5:
-            band(axes, x[order], mean[order], Z_95 * std[order], BLUE)
+        cells = Grain(view.run).cells(span_of(x if np.ptp(x) else np.append(x, found["context_x"])))
+        if len(rows) > 5:
+            order = np.argsort(x)[spaced(len(x), 500)]
+            x, mean, std = (
+                (x[order], mean[order], std[order]) if view.show_rows else cells.curve(x, mean, std)
+            )
+            band(axes, x + zero, mean, Z_95 * std, BLUE)
         else:
-            axes.errorbar(x, mean, Z_95 * std, fmt="o", color=BLUE, capsize=2)
-        seen = found.isel(observation=np.flatnonzero(owners == name)[:500], input=0, component=c)
-        axes.plot(seen["context_x"], seen["context_y"], "o", color="black", markersize=3)
-        axes.set(
-            title=plain(name), xlabel=plain(found["input"].item()), ylabel=plain(found["component"][c].item())
-        )
-    yield Picture(
-        "predictions",
-        "Predictions",
-        (
-            "The mean and the 95% band at the targets, which predictions.csv lists. Black points are the "
-            "context."
-        ),
-        [figure],
-    )
+            x = x if view.show_rows else cells.centres(x)
+            axes.errorbar(x + zero, mean, Z_95 * std, fmt="o", color=BLUE, capsize=2)
+        if view.show_rows:
+            seen = found.isel(observation=np.flatnonzero(owners == name)[:500], input=0, component=c)
+            axes.plot(seen["context_x"] + zero, seen["context_y"], "o", color="black", markersize=3)
+    caption = "The mean and the 95% band at the targets, which predictions.csv lists."
+    caption += " Black points are the context." if view.show_rows else NO_POINTS
+    yield Picture("predictions", "Predictions", caption, [figure])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from driftback.estimates import error_of, known
+from driftback.grain import Grain, reads_a_table
 from driftback.run import Json, Run
 
 # Okabe and Ito's colours, which readers with any kind of colour vision can tell apart.
@@ -64,9 +66,19 @@ STYLE: dict[str, Any] = {
 class View:
     run: Run
     components: list[int]  # those that are drawn; the first two span the pictures of a plane
+    show_rows: bool = False
 
     def name(self, component: int) -> str:
-        return plain(self.run.columns[component])
+        return plain(self.run.columns[component] if self.run.columns else f"x{component + 1}")
+
+    @cached_property
+    def grain(self) -> Grain | None:
+        """None if particles are drawn where they are."""
+        return Grain(self.run) if reads_a_table(self.run) and not self.show_rows else None
+
+    def if_coarse(self, how: str) -> str:
+        """For a caption."""
+        return f" To hide the table's rows, {how}." if self.grain else ""
 
 
 @dataclass(frozen=True)

@@ -77,11 +77,11 @@ def against(sweep: Sweep, key: str | None, others: list[str], results: list[str]
         if key is None:
             axes.set_xticks(
                 x,
-                [plain(sweep.describe(row, sweep.keys) or row.run.path.name, 32) for row in rows],
+                [plain(sweep.describe(row, sweep.keys) or row.name, 32) for row in rows],
                 rotation=40,
                 ha="right",
             )
-            axes.margins(x=0.15)
+            axes.set_xlim(-0.5, len(rows) - 0.5)
         else:
             axes.set_xscale(scale_for(x, 8) if key != "seed" else "linear")
             places = sorted(set(x))
