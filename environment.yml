@@ -19,6 +19,7 @@ dependencies:
   - tomlplusplus
   - cli11
   - xxhash >=0.8
+  - zlib
   # For the tests:
   - gtest
   - gmock

@@ -15,6 +15,7 @@ spack:
     - tomlplusplus
     - cli11
     - "xxhash@0.8:"
+    - zlib-api
     # For the tests:
     - googletest +gmock
     - lemon

@@ -68,12 +68,14 @@ driftback_library(learn
   learn/process_scores.cpp learn/score_matching.cpp learn/tasks.cpp learn/wgan.cpp
   PUBLIC driftback_step_control)
 driftback_library(io
-  io/checkpoint.cpp io/export.cpp io/files.cpp io/grid_snapshot.cpp io/labelled.cpp io/library.cpp io/lock.cpp
-  io/snapshot.cpp io/table.cpp io/text.cpp io/weights.cpp io/detail/delimited.cpp io/detail/dimensions.cpp
-  io/detail/hdf5.cpp io/detail/layout.cpp io/detail/manifest.cpp io/detail/npy.cpp io/detail/parallel_file.cpp
-  io/detail/records.cpp io/detail/shared_file.cpp io/detail/table_builder.cpp
+  io/checkpoint.cpp io/dates.cpp io/export.cpp io/file_list.cpp io/files.cpp io/grid_snapshot.cpp io/labelled.cpp
+  io/library.cpp io/lock.cpp io/snapshot.cpp io/table.cpp io/text.cpp io/text_file.cpp io/weights.cpp
+  io/detail/checksums.cpp io/detail/columns.cpp io/detail/delimited.cpp io/detail/dimensions.cpp
+  io/detail/doubts.cpp io/detail/hdf5.cpp io/detail/hdf5_table.cpp io/detail/layout.cpp io/detail/manifest.cpp
+  io/detail/npy.cpp io/detail/parallel_file.cpp io/detail/records.cpp io/detail/shared_file.cpp
+  io/detail/table_builder.cpp
   PUBLIC driftback_model driftback_network driftback_parallel
-  PRIVATE ${HDF5_HL_LIBRARIES} HDF5::HDF5 Iconv::Iconv nlohmann_json::nlohmann_json)
+  PRIVATE ${HDF5_HL_LIBRARIES} HDF5::HDF5 Iconv::Iconv nlohmann_json::nlohmann_json ZLIB::ZLIB)
 driftback_library(deck
   deck/bound_section.cpp deck/cnp_section.cpp deck/coerce.cpp deck/deck.cpp deck/domain_section.cpp
   deck/encode_section.cpp deck/formulas.cpp deck/grid_section.cpp deck/holdout.cpp deck/laws.cpp deck/learning_keys.cpp
@@ -88,14 +90,15 @@ add_custom_target(driftback_version BYPRODUCTS "${version_file}" VERBATIM
   COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DVERSION=${PROJECT_VERSION}" "-DOUT=${version_file}"
           -P "${PROJECT_SOURCE_DIR}/cmake/WriteVersion.cmake")
 driftback_library(app
-  app/arrays.cpp app/audit.cpp app/bound_report.cpp app/bound_stage.cpp app/breakdown.cpp app/checkpoints.cpp
+  app/arrays.cpp app/audit.cpp app/bound_report.cpp app/bound_stage.cpp app/breakdown.cpp app/build.cpp app/checkpoints.cpp
   app/cnp_output.cpp app/cnp_stage.cpp app/command_line.cpp app/commands.cpp app/compare.cpp
   app/compare_files.cpp app/compare_output.cpp app/encode_stage.cpp app/encoding.cpp app/ensemble_plan.cpp
   app/ensemble_stage.cpp app/ensemble_summary.cpp app/file_transport.cpp app/grid_arrays.cpp app/grid_comparison.cpp
   app/grid_cursor.cpp app/grid_report.cpp app/grid_score.cpp app/grid_stage.cpp app/grid_summary.cpp
   app/json.cpp app/launch_checks.cpp app/layout.cpp app/learning_report.cpp app/measure_stage.cpp
   app/model_summary.cpp app/nearest_rows.cpp app/notes.cpp app/pipeline.cpp app/point_file.cpp app/progress.cpp
-  app/readings.cpp app/recorder.cpp app/report.cpp app/resources.cpp app/resume_rules.cpp app/run.cpp app/run_folder.cpp app/score_in_use.cpp
+  app/readings.cpp app/recorder.cpp app/report.cpp app/resources.cpp app/resume_rules.cpp app/run.cpp
+  app/run_files.cpp app/run_folder.cpp app/score_in_use.cpp
   app/stage_pilot.cpp app/step_errors.cpp app/stages.cpp app/train_stage.cpp app/trainer.cpp
   app/verdict.cpp app/wgan_stage.cpp "${version_file}"
   PUBLIC driftback_deck driftback_dynamics nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)

@@ -20,7 +20,7 @@ constexpr double file_system_rate = 2e9;
 
 }  // namespace
 
-Checkpoints::Checkpoints(const Communicator& comm, const RunFolder& folder, const Problem& problem,
+Checkpoints::Checkpoints(const Communicator& comm, RunFolder& folder, const Problem& problem,
                          const Stopwatch& job, std::optional<double> walltime)
     : comm_(comm), folder_(folder), settings_(problem.checkpoint), job_(job), walltime_(walltime) {
     const double bytes = ensemble_bytes(problem);
@@ -34,15 +34,16 @@ void Checkpoints::schedule_stop(double write_seconds) const {
     request_stop_in(*walltime_ - margin - job_.seconds());
 }
 
-std::vector<Count> Checkpoints::numbers() const {
-    std::vector<Count> numbers;
-    comm_.on_root([&] { numbers = folder_.checkpoints(); });
-    comm_.broadcast(numbers);
-    return numbers;
-}
-
 std::optional<Restored> Checkpoints::restore(const std::function<void(const Manifest&)>& accept) {
-    const std::vector<Count> all = numbers();
+    // One that the user has put back is not in the run's list, so all are tried.
+    std::vector<Count> all;
+    bool any_own = false;
+    comm_.on_root([&] {
+        all = numbers_in(folder_.path() / "checkpoint");
+        any_own =
+            std::ranges::any_of(all, [&](Count number) { return folder_.lists(folder_.checkpoint(number)); });
+    });
+    comm_.broadcast(all);
     for (auto number = all.rbegin(); number != all.rend(); ++number) {
         const Path path = folder_.checkpoint(*number);
         try {
@@ -56,7 +57,7 @@ std::optional<Restored> Checkpoints::restore(const std::function<void(const Mani
             damaged_.push_back(*number);
         }
     }
-    if (all.empty()) {
+    if (!comm_.any(any_own)) {
         say(folder_.path().string() + " has no checkpoint, so the run starts from the beginning");
         return std::nullopt;
     }
@@ -77,10 +78,10 @@ bool Checkpoints::due() const {
 
 Path Checkpoints::write(Manifest manifest, const State& state) {
     const Stopwatch watch;
-    const std::vector<Count> earlier = numbers();
-    Path path = folder_.checkpoint(earlier.empty() ? 0 : earlier.back() + 1);
-    comm_.on_root([&] { make_folder(path.parent_path()); });
-    write_checkpoint(comm_, path, std::move(manifest), state);
+    Count number = 0;
+    comm_.on_root([&] { number = folder_.next_checkpoint(); });
+    Path path = folder_.checkpoint(comm_.reduced(number, MPI_MAX));
+    folder_.write(comm_, path, [&] { write_checkpoint(comm_, path, std::move(manifest), state); });
     const double seconds = watch.seconds();
     std::error_code ignored;
     say(fmt::format(
@@ -88,7 +89,7 @@ Path Checkpoints::write(Manifest manifest, const State& state) {
         format_bytes(comm_.is_root() ? static_cast<double>(std::filesystem::file_size(path, ignored)) : 0),
         seconds));
     comm_.on_root([&] {
-        for (const Count number : damaged_) std::filesystem::remove(folder_.checkpoint(number));
+        for (const Count damaged : damaged_) folder_.remove(folder_.checkpoint(damaged));
         folder_.keep_checkpoints(settings_.keep);
     });
     damaged_.clear();

@@ -19,8 +19,8 @@ struct Restored {
 class Checkpoints {
 public:
     /// `walltime` is the job's limit in seconds since `job` started, if it has one.
-    Checkpoints(const Communicator& comm, const RunFolder& folder, const Problem& problem,
-                const Stopwatch& job, std::optional<double> walltime);
+    Checkpoints(const Communicator& comm, RunFolder& folder, const Problem& problem, const Stopwatch& job,
+                std::optional<double> walltime);
 
     /// The newest sound one, if there are any. `accept` sees its manifest before the arrays are read.
     std::optional<Restored> restore(const std::function<void(const Manifest&)>& accept);
@@ -32,11 +32,10 @@ public:
     Path write(Manifest manifest, const State& state);
 
 private:
-    std::vector<Count> numbers() const;
     void schedule_stop(double write_seconds) const;
 
     const Communicator& comm_;
-    const RunFolder& folder_;
+    RunFolder& folder_;
     CheckpointSettings settings_;
     const Stopwatch& job_;
     std::optional<double> walltime_;

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/dates.hpp"
 #include "io/export.hpp"
 
 namespace driftback {
@@ -109,7 +110,11 @@ void add_predictions(const NeuralProcess& model, const CnpSettings& settings, St
         all.mean.append(bands[task].mean[target]);
         all.deviation.append(bands[task].deviation[target]);
         if (!series.empty()) text += header_cell(names.emplace_back(series[task])) + ",";
-        text += fmt::format("{}", fmt::join(x[x.size() - 1], x[x.size()], ","));
+        for (int c = 0; c < x.dimension; ++c) {
+            const double value = x[x.size() - 1][c];
+            text +=
+                (c > 0 ? "," : "") + (settings.is_date(c) ? date_of_days(value) : fmt::format("{}", value));
+        }
         for (int c = 0; c < all.mean.dimension; ++c)
             text += fmt::format(",{},{}", bands[task].mean[target][c], bands[task].deviation[target][c]);
         text += '\n';

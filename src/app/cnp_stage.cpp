@@ -58,6 +58,7 @@ public:
                       {{"cnp.safetensors", process_file(model_, settings_.labels)}}};
         }
         result.summary["x"] = settings_.labels.x;
+        if (!settings_.dates.empty()) result.summary["dates"] = settings_.dates;
         result.summary["y"] = settings_.labels.y;
         if (source_ != nullptr) {
             add_scores(score_process(comm_, model_, *source_, settings_.test_tasks), result);

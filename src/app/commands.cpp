@@ -87,6 +87,7 @@ std::pair<Deck, Problem> load_problem(const Communicator& comm, const DeckArgume
                                       const Path& resumed) {
     std::pair<Deck, Problem> both;
     comm.together([&] {
+        warn_if_changed(arguments.path);
         both.first = Deck::load(arguments.path, arguments.overrides);
         if (!resumed.empty()) keep_settled_defaults(both.first, resumed);
         both.second = read_problem(both.first);
@@ -108,9 +109,8 @@ std::string check_command(const DeckArguments& arguments, std::optional<int> ran
 
 std::string export_command(const Path& snapshot, const Path& table, Count rows) {
     Communicator::world().on_root([&] {
-        if (std::filesystem::exists(table))
-            throw InputError(table.string() + " exists already; remove it or choose another name");
-        say(fmt::format("wrote {} to {}", counted(export_csv(snapshot, table, rows), "row"), table.string()));
+        require_new_file(table);
+        say(fmt::format("wrote {} to {}", export_csv(snapshot, table, rows), table.string()));
     });
     return "";
 }

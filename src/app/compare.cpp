@@ -10,6 +10,7 @@
 #include "app/compare_files.hpp"
 #include "app/compare_output.hpp"
 #include "app/progress.hpp"
+#include "app/run_files.hpp"
 #include "app/run_folder.hpp"
 #include "core/errors.hpp"
 #include "io/snapshot.hpp"
@@ -21,10 +22,11 @@ namespace {
 constexpr int comparison_format = 1;
 
 std::map<double, Path> snapshots_by_time(const Path& folder) {
-    const RunFolder files(folder);
     std::map<double, Path> snapshots;
-    for (const Count number : files.numbers_in("."))
-        snapshots.emplace(SnapshotReader(files.numbered(".", number)).time(), files.numbered(".", number));
+    for (const Count number : numbers_in(folder)) {
+        const Path file = folder / numbered_name(number);
+        snapshots.emplace(SnapshotReader(file).time(), file);
+    }
     if (snapshots.empty())
         throw InputError(folder.string() +
                          " holds no snapshots; name a stage's folder, such as runs/ring/forward");
@@ -32,12 +34,11 @@ std::map<double, Path> snapshots_by_time(const Path& folder) {
 }
 
 Json compare_pair(const Communicator& comm, const CompareArguments& arguments, const Path& a, const Path& b,
-                  const std::string& label) {
+                  const std::string& label, bool describe) {
     std::optional<std::array<PointFile, 2>> files;
     comm.together([&] { files.emplace(open_pair(arguments, a, b)); });
     for (const PointFile& file : *files) {
-        if (!label.empty()) break;
-        say(file.description());
+        if (describe) say(file.description());
     }
     return compare_files(comm, arguments, *files, label);
 }
@@ -56,8 +57,8 @@ Json compare_folders(const Communicator& comm, const CompareArguments& arguments
             continue;
         }
         times.push_back({{"time", time}});
-        times.back().update(
-            compare_pair(comm, arguments, path, other->second, fmt::format("t = {:.6g}, ", time)));
+        times.back().update(compare_pair(comm, arguments, path, other->second,
+                                         fmt::format("t = {:.6g}, ", time), times.size() == 1));
     }
     if (times.empty())
         throw InputError(
@@ -91,12 +92,12 @@ std::string compare_command(const CompareArguments& arguments) {
     if (folders == 1) throw InputError("compare takes two files or two folders, not one of each");
     const std::optional<int> deck = deck_side(arguments);
     comm.on_root([&] {
+        for (const Path path : arguments.paths) warn_if_changed(path);
         if (arguments.plan.empty()) return;
         if (!arguments.metrics.empty() &&
             std::ranges::count(arguments.metrics, "w2") + std::ranges::count(arguments.metrics, "w1") == 0)
             throw InputError("--plan needs the metric w2 or w1");
-        if (std::filesystem::exists(arguments.plan))
-            throw InputError(arguments.plan + " exists already; remove it or choose another name");
+        require_new_file(arguments.plan);
         if (!std::filesystem::is_directory(std::filesystem::absolute(arguments.plan).parent_path()))
             throw InputError("the folder of " + arguments.plan + " does not exist");
     });
@@ -106,7 +107,7 @@ std::string compare_command(const CompareArguments& arguments) {
     } else {
         result.update(folders == 2
                           ? compare_folders(comm, arguments)
-                          : compare_pair(comm, arguments, arguments.paths[0], arguments.paths[1], ""));
+                          : compare_pair(comm, arguments, arguments.paths[0], arguments.paths[1], "", true));
     }
     if (!arguments.json) return comparison_text(result);
     std::ostringstream text;

@@ -140,11 +140,13 @@ void write_plan(const Communicator& comm, const Path& path, const std::array<Poi
     const std::vector<std::string>& names = files[0].names();
     comm.on_root([&] {
         const std::array clouds = {files[0].head(files[0].size()), files[1].head(files[1].size())};
-        if (lower_case(path.extension().string()) == ".csv")
-            return write_whole(path,
-                               [&](std::ostream& out) { write_plan_table(out, names, clouds, transports); });
-        write_labelled(Communicator::self(), path, {program_version, "", names, {}}, "compare",
-                       plan_arrays(names, clouds, transports));
+        if (lower_case(path.extension().string()) == ".csv") {
+            write_partial(path, [&](std::ostream& out) { write_plan_table(out, names, clouds, transports); });
+        } else {
+            write_labelled(Communicator::self(), path, {program_version, "", names, {}}, "compare",
+                           plan_arrays(names, clouds, transports));
+        }
+        publish(path);
     });
 }
 

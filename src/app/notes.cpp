@@ -13,11 +13,7 @@ namespace driftback {
 namespace {
 
 std::string describe(const FileSummary& file) {
-    std::string text =
-        fmt::format("{}: read {} of {}", file.path.string(), counted(file.rows, "row"), listed(file.columns));
-    if (!file.left_out.empty()) text += "; left out " + listed(file.left_out);
-    if (file.skipped > 0)
-        text += fmt::format("; skipped {} with a missing value", counted(file.skipped, "row"));
+    std::string text = fmt::format("{}: read {}", file.path.string(), file.description);
     if (file.held_out > 0) text += fmt::format("; held out {}", file.held_out);
     return text;
 }
@@ -56,6 +52,7 @@ std::vector<std::string> file_notes(const Problem& problem) {
     }
     if (problem.prior_file) notes.push_back(describe(*problem.prior_file));
     if (problem.encode && problem.encode->file) notes.push_back(describe(*problem.encode->file));
+    if (problem.cnp) std::ranges::transform(problem.cnp->files, std::back_inserter(notes), describe);
     return notes;
 }
 

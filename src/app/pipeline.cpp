@@ -19,7 +19,7 @@ namespace {
 
 class Pipeline {
 public:
-    Pipeline(const Communicator& comm, const Problem& problem, const Provenance& run, const RunFolder& folder,
+    Pipeline(const Communicator& comm, const Problem& problem, const Provenance& run, RunFolder& folder,
              Checkpoints& checkpoints)
         : comm_(comm),
           problem_(problem),
@@ -89,7 +89,7 @@ private:
         Points rows = sample.points(sample.owned());
         confine(problem_.confinement(), rows);
         sample.set_points(sample.owned().first, rows);
-        write_snapshot(comm_, folder_.data_sample(), run_, {"data", 0, 0, 0, sample}, count);
+        write_as(folder_.data_sample(), Snapshot{"data", 0, 0, 0, sample}, count);
     }
 
     void run_stage(std::size_t index) {
@@ -112,7 +112,7 @@ private:
         if (index + 1 == stages_.size() && problem_.checkpoint.keep_last)
             checkpoints_.write(manifest(), state_);
         auto [summary, series, files] = stage.finish(state_);
-        if (series) write_labelled(comm_, folder_.series(stage.name()), run_, stage.name(), *series);
+        if (series) write_file(stage, folder_.series(stage.name()), std::move(*series));
         for (const auto& [name, contents] : files) write_file(stage, folder_.path() / name, contents);
         finished_[stage.name()] = std::move(summary);
         active_ = nullptr;
@@ -121,9 +121,14 @@ private:
     void write_file(const Stage& stage, const Path& path,
                     const std::variant<std::string, Labelled>& contents) const {
         if (const auto* arrays = std::get_if<Labelled>(&contents))
-            return write_labelled(comm_, path, run_, stage.name(), *arrays);
-        comm_.on_root(
-            [&] { write_whole(path, [&](std::ostream& out) { out << std::get<std::string>(contents); }); });
+            return folder_.write(comm_, path,
+                                 [&] { write_labelled(comm_, path, run_, stage.name(), *arrays); });
+        folder_.write_text(comm_, path, [&](std::ostream& out) { out << std::get<std::string>(contents); });
+    }
+
+    /// A snapshot of either kind.
+    void write_as(const Path& path, const auto&... contents) const {
+        folder_.write(comm_, path, [&] { write_snapshot(comm_, path, run_, contents...); });
     }
 
     void free_all_but_needs_from(std::size_t index) {
@@ -143,25 +148,21 @@ private:
             (is_new(folder_.numbered(particles->stage, particles->index)) || stage.started_over())) {
             // Not every stage has `particles` of them.
             const Count total = particles->position.total();
-            write_snapshot(comm_, folder_.numbered(particles->stage, particles->index), run_, *particles,
-                           problem_.output_particles < problem_.particles
-                               ? std::min(total, problem_.output_particles)
-                               : total);
+            write_as(folder_.numbered(particles->stage, particles->index), *particles,
+                     problem_.output_particles < problem_.particles
+                         ? std::min(total, problem_.output_particles)
+                         : total);
         }
         if (const auto* grid = std::get_if<GridSnapshot>(&due);
             grid != nullptr && is_new(folder_.numbered(grid->stage, grid->index))) {
-            write_snapshot(comm_, folder_.numbered(grid->stage, grid->index), run_, *grid);
+            write_as(folder_.numbered(grid->stage, grid->index), *grid);
         }
     }
 
-    /// Also makes its folder.
     bool is_new(const Path& path) const {
-        bool exists = false;
-        comm_.on_root([&] {
-            make_folder(path.parent_path());
-            exists = std::filesystem::exists(path);
-        });
-        return !comm_.any(exists);
+        bool written = false;
+        comm_.on_root([&] { written = folder_.has_snapshot(path); });
+        return !comm_.any(written);
     }
 
     Manifest manifest() const {
@@ -174,7 +175,7 @@ private:
     const Communicator& comm_;
     const Problem& problem_;
     const Provenance& run_;
-    const RunFolder& folder_;
+    RunFolder& folder_;
     Checkpoints& checkpoints_;
     Json finished_ = Json::object();  // the summaries of the stages that are over
     std::vector<std::unique_ptr<Stage>> stages_;
@@ -189,8 +190,8 @@ std::string stage_reached(const Manifest& manifest) {
     return Json::parse(manifest.progress).at("stage");
 }
 
-Json run_stages(const Communicator& comm, const Problem& problem, const Provenance& run,
-                const RunFolder& folder, Checkpoints& checkpoints, std::optional<Restored> restored) {
+Json run_stages(const Communicator& comm, const Problem& problem, const Provenance& run, RunFolder& folder,
+                Checkpoints& checkpoints, std::optional<Restored> restored) {
     Pipeline pipeline(comm, problem, run, folder, checkpoints);
     if (restored) pipeline.restore(std::move(*restored));
     return pipeline.run();

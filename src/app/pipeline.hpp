@@ -17,7 +17,7 @@ std::string stage_reached(const Manifest& manifest);
 /// Runs the problem's stages, from the start or from a checkpoint, and writes their snapshots and
 /// checkpoints. Returns the summary. On a request to stop it writes a checkpoint and throws an Error with
 /// that status.
-Json run_stages(const Communicator& comm, const Problem& problem, const Provenance& run,
-                const RunFolder& folder, Checkpoints& checkpoints, std::optional<Restored> restored);
+Json run_stages(const Communicator& comm, const Problem& problem, const Provenance& run, RunFolder& folder,
+                Checkpoints& checkpoints, std::optional<Restored> restored);
 
 }  // namespace driftback

@@ -21,7 +21,7 @@ std::vector<std::string> in_lower_case(std::vector<std::string> names) {
 /// A file that lacks the column of weights has equal ones.
 PointFile open_one(const CompareArguments& arguments, const Path& path,
                    const std::vector<std::string>& columns) {
-    return PointFile({path, columns, arguments.weights, arguments.decimal_comma, {}, "", true});
+    return PointFile({path, columns, arguments.weights, arguments.decimal_comma, "", true});
 }
 
 /// The file, opened again if need be, with its columns in the order of another's.
@@ -35,8 +35,7 @@ PointFile matched(const CompareArguments& arguments, PointFile file, const Path&
     if (first.size() != second.size() ||
         (named && std::ranges::find_first_of(first, second) != first.end())) {
         throw InputError(fmt::format("{} has the columns {}, but {} has {}. Choose some with --columns",
-                                     other.string(), listed(names), file.path().string(),
-                                     listed(file.names())));
+                                     other.string(), listed(names), file.path().string(), file.columns()));
     }
     say(fmt::format("matching columns by position: {} with {}", listed(names), listed(file.names())));
     return file;
@@ -45,24 +44,20 @@ PointFile matched(const CompareArguments& arguments, PointFile file, const Path&
 }  // namespace
 
 PointFile::PointFile(TableRequest request)
-    : request_(std::move(request)), streamed_(is_snapshot(request_.path)) {
-    if (streamed_) request_.rows = {0, 1};
-    table_ = read_table(request_);
-    size_ = streamed_ ? SnapshotReader(request_.path).particles() : table_.cloud.points.size();
-    lengths_.assign(dimension(), 1);
-}
+    : request_(std::move(request)),
+      snapshot_(is_snapshot(request_.path) ? std::make_shared<SnapshotReader>(request_.path) : nullptr),
+      table_(snapshot_ ? read_table(request_, *snapshot_, {0, 1}) : read_table(request_)),
+      size_(snapshot_ ? snapshot_->particles() : table_.cloud.points.size()),
+      lengths_(dimension(), 1) {}
 
 std::string PointFile::description() const {
-    return fmt::format("{}: {} of {}{}", path().string(), counted(size_, "row"), listed(names()),
-                       skipped() > 0 ? fmt::format("; skipped {} with a missing value", skipped()) : "");
+    return fmt::format("{}: {}", path().string(), table_.description(size_));
 }
 
 Cloud PointFile::read(IdRange rows) const {
-    TableRequest request = request_;
-    request.rows = rows;
     const auto weights = table_.cloud.weights.begin();
-    Cloud cloud = streamed_
-                      ? read_table(request).cloud
+    Cloud cloud = snapshot_
+                      ? read_table(request_, *snapshot_, rows).cloud
                       : Cloud{table_.cloud.points.slice(rows), {weights + rows.first, weights + rows.end()}};
     for (Count i = 0; i < cloud.points.size(); ++i) {
         for (int c = 0; c < dimension(); ++c) cloud.points[i][c] /= lengths_[c];
@@ -71,7 +66,7 @@ Cloud PointFile::read(IdRange rows) const {
 }
 
 CloudSource PointFile::source() const {
-    return {dimension(), size_, streamed_, [this](IdRange rows) { return read(rows); }};
+    return {dimension(), size_, snapshot_ != nullptr, [this](IdRange rows) { return read(rows); }};
 }
 
 std::array<PointFile, 2> open_pair(const CompareArguments& arguments, const Path& a, const Path& b) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <array>
-#include <optional>
+#include <memory>
 
 #include "app/compare.hpp"
 #include "io/table.hpp"
@@ -23,12 +23,14 @@ public:
     bool named() const { return table_.named; }
     bool weighted() const { return table_.weighted; }
 
+    /// Those that are taken and those that are left out, in words.
+    std::string columns() const { return table_.columns(); }
     /// Its name, its size and its columns, in a line.
     std::string description() const;
 
     Cloud read(IdRange rows) const;
     /// Every row of a table, or up to so many of a snapshot, whose rows are independent draws.
-    Cloud head(Count most) const { return read({0, streamed_ ? std::min(most, size_) : size_}); }
+    Cloud head(Count most) const { return read({0, snapshot_ ? std::min(most, size_) : size_}); }
     CloudSource source() const;
 
     /// Divides each column by a length from now on.
@@ -36,8 +38,8 @@ public:
 
 private:
     TableRequest request_;
-    bool streamed_;
-    Table table_;  // of a snapshot, the first row
+    std::shared_ptr<const SnapshotReader> snapshot_;  // if it is one
+    Table table_;                                     // of a snapshot, the first row
     Count size_;
     std::vector<double> lengths_;
 };

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <sstream>
 
 #include "core/errors.hpp"
+#include "io/file_list.hpp"
 #include "io/snapshot.hpp"
+#include "io/text_file.hpp"
 
 namespace driftback {
 namespace {
@@ -55,7 +56,8 @@ void require_same_problem(const Deck& deck, const std::string& earlier, const Pa
 }
 
 void keep_settled_defaults(Deck& deck, const Path& earlier) {
-    if (!std::filesystem::exists(earlier)) return;
+    // The folder refuses any other file of that name, and says why.
+    if (!is_resolved_deck(earlier) || FileList(earlier.parent_path()).has_changed(earlier)) return;
     const Deck before = Deck::load(earlier);
     const std::map<std::string, Value> defaults = {
         {"forward.method", {std::string("euler")}},
@@ -69,6 +71,8 @@ void keep_settled_defaults(Deck& deck, const Path& earlier) {
         if (deck.has(section_of(name)) && before.has(name) && to_toml(before.value(name)) == to_toml(former))
             deck.settle(name, former);
     }
+    if (deck.has("data.path") && before.has("data.columns"))
+        deck.settle("data.columns", before.value("data.columns"));
     const std::string key = "fokker_planck.cells";
     const double cells = before.has(key) ? before.value(key).number().value_or(0) : 0;
     if (deck.has("fokker_planck") && (cells == 2048 || cells == 256 || cells == 64))
@@ -76,13 +80,14 @@ void keep_settled_defaults(Deck& deck, const Path& earlier) {
 }
 
 void require_same_problem(const Deck& deck, const RunFolder& folder) {
-    if (!std::filesystem::exists(folder.deck())) return;
-    std::ostringstream text;
-    text << open_input(folder.deck(), Count{1} << 62).rdbuf();
-    require_same_problem(deck, text.str(), folder.deck(),
-                         std::filesystem::exists(folder.summary()) ? "finished" : "");
+    if (folder.owns(folder.deck())) {
+        require_same_problem(deck, TextFile(folder.deck(), Count{1} << 62).read_all(), folder.deck(),
+                             folder.owns(folder.summary()) ? "finished" : "");
+    }
     for (const auto& [stage, sections] : milestones) {
-        const std::vector<Count> numbers = stage.empty() ? std::vector<Count>() : folder.numbers_in(stage);
+        std::vector<Count> numbers = stage.empty() ? std::vector<Count>() : numbers_in(folder.path() / stage);
+        while (!numbers.empty() && !folder.has_snapshot(folder.numbered(stage, numbers.back())))
+            numbers.pop_back();
         if (numbers.empty()) continue;
         const Path newest = folder.numbered(stage, numbers.back());
         require_same_problem(deck, deck_in(newest), newest, stage);

@@ -13,6 +13,7 @@
 #include "app/version.hpp"
 #include "core/backend.hpp"
 #include "core/errors.hpp"
+#include "io/table.hpp"
 #include "io/text.hpp"
 
 namespace driftback {
@@ -24,7 +25,7 @@ void protect_inputs(const RunFolder& folder, const Deck& deck) {
                             "cnp.path", "cnp.context", "cnp.targets", "cnp.file"}) {
         if (!deck.has(key)) continue;
         for (const Path& file : folder.files()) {
-            if (std::filesystem::equivalent(file, deck.text(key)))
+            if (std::filesystem::equivalent(file, file_of_table(deck.text(key))))
                 deck.fail(key, "is a file that --overwrite would remove");
         }
     }
@@ -44,15 +45,16 @@ std::string size_of_run(const Deck& deck, const Problem& problem) {
 }
 
 /// Claims the folder, after every check that needs no change to it. Returns whether its run is finished.
-bool open_folder(RunFolder& folder, Reuse reuse, const Deck& deck, const Problem& problem) {
-    folder.inspect(reuse);
+bool open_folder(RunFolder& folder, const RunArguments& arguments, const Deck& deck, const Problem& problem) {
+    const Reuse reuse = arguments.reuse;
+    folder.inspect(reuse, deck, arguments.deck.path);
     if (reuse == Reuse::overwrite) protect_inputs(folder, deck);
     if (reuse == Reuse::resume) require_same_problem(deck, folder);
-    const auto finished = [&] { return reuse == Reuse::resume && std::filesystem::exists(folder.summary()); };
+    const auto finished = [&] { return reuse == Reuse::resume && folder.owns(folder.summary()); };
     if (finished() && !folder.was_abandoned()) return true;
     if (!finished()) require_disk(folder, deck, problem);
     folder.claim();
-    folder.inspect(reuse);  // another job may have come and gone in between
+    folder.inspect(reuse, deck, arguments.deck.path);  // another job may have come and gone in between
     if (!finished()) return false;
     // The job was killed between writing its summary and tidying up.
     folder.keep_checkpoints(Deck::load(folder.deck()).flag("checkpoint.keep_last") ? 1 : 0);
@@ -73,7 +75,7 @@ std::string run_command(const RunArguments& arguments, const Stopwatch& job) {
 
     Checkpoints checkpoints(comm, folder, problem, job, arguments.walltime);
     bool finished = false;
-    comm.on_root([&] { finished = open_folder(folder, arguments.reuse, deck, problem); });
+    comm.on_root([&] { finished = open_folder(folder, arguments, deck, problem); });
     if (comm.any(finished)) return folder.path().string() + " is finished; there is nothing to do\n";
 
     std::optional<Restored> restored;
@@ -84,23 +86,22 @@ std::string run_command(const RunArguments& arguments, const Stopwatch& job) {
         });
     }
     const Provenance run{program_version, deck.to_toml(), problem.data.names, problem.data.units};
-    comm.on_root([&] {
-        folder.clear(arguments.reuse != Reuse::overwrite);
-        write_whole(folder.deck(), [&](std::ostream& out) { out << run.deck; });
-    });
+    std::optional<std::string> other_build;
+    comm.on_root([&] { other_build = folder.start(arguments.reuse); });
+    folder.write_text(comm, folder.deck(), [&](std::ostream& out) { out << run.deck; });
 
+    if (other_build) say(*other_build);
     for (const std::string& note : file_notes(problem)) say(note);
     say(fmt::format("{}, on {} with {}", size_of_run(deck, problem), counted(comm.size(), "rank"),
                     counted(host_threads(), "thread")));
 
-    const Json summary = run_stages(comm, problem, run, folder, checkpoints, std::move(restored));
-    comm.on_root([&] {
-        write_whole(folder.summary(), [&](std::ostream& out) {
-            write_json(out, summary);
-            out << '\n';
-        });
-        folder.keep_checkpoints(problem.checkpoint.keep_last ? 1 : 0);
+    Json summary = run_stages(comm, problem, run, folder, checkpoints, std::move(restored));
+    if (other_build) summary["notes"] = {*other_build};
+    folder.write_text(comm, folder.summary(), [&](std::ostream& out) {
+        write_json(out, summary);
+        out << '\n';
     });
+    comm.on_root([&] { folder.keep_checkpoints(problem.checkpoint.keep_last ? 1 : 0); });
     return report_of(summary) + "Results are in " + folder.path().string() + "\n";
 }
 

@@ -21,7 +21,7 @@ using AnySnapshot = std::variant<std::monostate, Snapshot, GridSnapshot>;
 struct StageResult {
     Json summary;                         // its object there
     std::optional<Labelled> series = {};  // on the first rank
-    /// More files of the run's folder, by their names there. RunFolder must know them.
+    /// More files of the run's folder, by their names there. `files_of` must know them.
     std::map<std::string, std::variant<std::string, Labelled>> files = {};
 };
 

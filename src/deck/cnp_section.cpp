@@ -79,9 +79,11 @@ SeriesTable read_series(Deck& deck, CnpSettings& settings) {
     std::vector<std::string> columns = deck.texts("cnp.x");
     const auto width = static_cast<int>(columns.size());
     std::ranges::copy(deck.texts("cnp.y"), std::back_inserter(columns));
-    const Table table = read_deck_table(
-        deck, "cnp.file",
-        {deck.text("cnp.file"), columns, "", deck.flag("cnp.decimal_comma"), {}, deck.text("cnp.series")});
+    const Table table = read_deck_table(deck, "cnp.file",
+                                        {deck.text("cnp.file"), columns, "", deck.flag("cnp.decimal_comma"),
+                                         deck.text("cnp.series"), false, width});
+    settings.files.push_back({deck.text("cnp.file"), table.description()});
+    settings.dates = table.dates;
     settings.labels = {{table.names.begin(), table.names.begin() + width},
                        {table.names.begin() + width, table.names.end()},
                        deck.text("cnp.series")};

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "deck/file_summary.hpp"
 #include "deck/holdout.hpp"
 #include "learn/path_tasks.hpp"
 #include "learn/process_learner.hpp"
@@ -41,6 +43,10 @@ struct CnpSettings {
     std::optional<NeuralProcess> saved;  // in place of training
     std::optional<PredictionRequest> request;
     std::vector<std::string> notes;
+    std::vector<FileSummary> files;
+    std::vector<std::string> dates;  // the x that its tables give as dates
+
+    bool is_date(std::size_t c) const { return std::ranges::count(dates, labels.x[c]) > 0; }
 };
 
 /// The contents of a model's file.

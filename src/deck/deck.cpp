@@ -12,6 +12,7 @@
 #include "core/errors.hpp"
 #include "deck/coerce.hpp"
 #include "io/text.hpp"
+#include "io/text_file.hpp"
 
 namespace driftback {
 namespace {
@@ -88,9 +89,7 @@ bool collect(const Value& value, std::size_t depth, ArrayOf<Value>& array) {
 }  // namespace
 
 Deck Deck::load(const Path& path, const std::vector<std::string>& overrides) {
-    std::ostringstream text;
-    text << open_input(path, most_deck_bytes).rdbuf();
-    return parse(text.str(), path, overrides);
+    return parse(TextFile(path, most_deck_bytes).read_all(), path, overrides);
 }
 
 Deck Deck::parse(const std::string& text, const Path& path, const std::vector<std::string>& overrides) {

@@ -36,8 +36,11 @@ Table read_named_table(Deck& deck, const std::string& section) {
 }
 
 FileSummary summary_of(const Deck& deck, const std::string& section, const Table& table) {
-    return {deck.text(section + ".path"),       table.names,   table.left_out,
-            std::ssize(table.cloud.weights),    table.skipped, 0,
+    return {deck.text(section + ".path"),
+            table.description(),
+            std::ssize(table.cloud.weights),
+            table.skipped,
+            0,
             deck.number(section + ".bandwidth")};
 }
 
@@ -76,7 +79,7 @@ std::pair<Points, FileSummary> read_points(Deck& deck, const std::string& key, c
     Table table = read_deck_table(
         deck, key, {deck.text(key), data.names, {}, data.file && deck.flag("data.decimal_comma")});
     data.units.to_model(table.cloud.points);
-    FileSummary file{deck.text(key), table.names, {}, table.cloud.points.size(), table.skipped};
+    FileSummary file{deck.text(key), table.description(), table.cloud.points.size(), table.skipped};
     return {std::move(table.cloud.points), std::move(file)};
 }
 

@@ -158,7 +158,7 @@ Section cnp_section() {
          only(file, {"series", text, "required", "The column that names each row's series."}),
          only({"gp", "paths", "none"},
               {"series", text, "(that of a saved model)", "The same, in `context` and `targets`."}),
-         only(file, {"x", texts, "required", "The columns of x."}),
+         only(file, {"x", texts, "required", "The columns of x, which hold numbers or dates."}),
          only(file, {"y", texts, "required", "The columns of y."}),
          only(file, within(0.01, 0.9,
                            {"holdout", number, "0.2", "The share of the series that is kept for scoring."})),

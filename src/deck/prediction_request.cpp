@@ -10,6 +10,7 @@
 #include "core/errors.hpp"
 #include "deck/cnp_settings.hpp"
 #include "deck/laws.hpp"
+#include "io/dates.hpp"
 #include "io/text.hpp"
 
 namespace driftback {
@@ -22,13 +23,19 @@ Table read_for(Deck& deck, const std::string& key, std::vector<std::string> colu
     try {
         Table table = read_deck_table(
             deck, key,
-            {deck.text(key),
-             std::move(columns),
-             "",
-             deck.flag("cnp.decimal_comma"),
-             {},
-             settings.labels.series,
-             key == "cnp.targets" || deck.text("cnp.tasks") == "file" || !deck.has("cnp.series")});
+            {deck.text(key), std::move(columns), "", deck.flag("cnp.decimal_comma"), settings.labels.series,
+             key == "cnp.targets" || deck.text("cnp.tasks") == "file" || !deck.has("cnp.series"),
+             static_cast<int>(settings.labels.x.size())});
+        if (!settings.files.empty() && table.dates.size() != settings.dates.size()) {
+            throw InputError(fmt::format("x must be dates in both or in neither of {} and {}",
+                                         settings.files[0].path.string(), deck.text(key)));
+        }
+        settings.files.push_back({deck.text(key), table.description()});
+        settings.dates.clear();
+        for (std::size_t c = 0; c < settings.labels.x.size(); ++c) {
+            if (std::ranges::count(table.dates, table.names[c]) > 0)
+                settings.dates.push_back(settings.labels.x[c]);
+        }
         if (table.skipped > 0)
             settings.notes.push_back(
                 fmt::format("{}: skipped {} with a missing value.", key, counted(table.skipped, "row")));
@@ -43,11 +50,15 @@ void check_range(const Deck& deck, const std::string& key, const Points& rows, c
                  CnpSettings& settings) {
     for (std::size_t c = 0; c < units.shift.size(); ++c) {
         const auto reach = [&](double x) { return std::abs(x - units.shift[c]) / units.scale[c]; };
+        const auto shown = [&](double x) {
+            return settings.is_date(c) && std::abs(x) < 1e6 ? date_of_days(std::round(x * 86'400) / 86'400)
+                                                            : fmt::format("{:g}", x);
+        };
         const double farthest = std::ranges::max(rows.columns(static_cast<int>(c), 1), {}, reach);
-        const std::string fact =
-            fmt::format("has {} = {:g}, {}outside the range that the model is trained on, {:g} to {:g}",
-                        listed({settings.labels.x[c]}), farthest, reach(farthest) > 4 ? "far " : "",
-                        units.shift[c] - 2 * units.scale[c], units.shift[c] + 2 * units.scale[c]);
+        const std::string fact = fmt::format(
+            "has {} = {}, {}outside the range that the model is trained on, {} to {}",
+            listed({settings.labels.x[c]}), shown(farthest), reach(farthest) > 4 ? "far " : "",
+            shown(units.shift[c] - 2 * units.scale[c]), shown(units.shift[c] + 2 * units.scale[c]));
         if (reach(farthest) > 4) deck.fail(key, fact + ". Check the units, or train on a wider range");
         if (reach(farthest) > 2.1)
             settings.notes.push_back(fmt::format("{} {}. Do not trust the band there.", key, fact));

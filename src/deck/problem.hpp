@@ -10,6 +10,7 @@
 #include "core/field.hpp"
 #include "deck/cnp_settings.hpp"
 #include "deck/deck.hpp"
+#include "deck/file_summary.hpp"
 #include "dynamics/dynamics.hpp"
 #include "grid/problem.hpp"
 #include "learn/assessment.hpp"
@@ -22,16 +23,6 @@
 #include "step_control/scheme_choice.hpp"
 
 namespace driftback {
-
-struct FileSummary {
-    Path path;
-    std::vector<std::string> columns;
-    std::vector<std::string> left_out;
-    Count rows = 0;  // read, whether held out or not
-    Count skipped = 0;
-    Count held_out = 0;
-    double bandwidth = 0;
-};
 
 /// A law, in the units of the SDE.
 struct Data {

@@ -68,12 +68,13 @@ void write_checkpoint(const Communicator& comm, const Path& path, Manifest manif
                                {1, static_cast<hsize_t>(field.rows), static_cast<hsize_t>(field.width)});
         }
     };
-    h5::write_in_parallel(comm, path, outline, names, [&](std::size_t index, const h5::Put& put) {
+    const auto fill = [&](std::size_t index, const h5::Put& put) {
         const Field& field = state.at(names[index]);
         field.for_host_pieces([&](IdRange piece, const void* rows) {
             put(piece.first * field.row_bytes(), rows, piece.count * field.row_bytes());
         });
-    });
+    };
+    h5::write_in_parallel(comm, path, {outline, names, fill, false});  // the manifest has their digests
     try {
         for (const StoredField& field : read_checkpoint_manifest(comm, partial_name(path)).fields) {
             read_field(comm, partial_name(path), field, nullptr);
@@ -84,13 +85,16 @@ void write_checkpoint(const Communicator& comm, const Path& path, Manifest manif
             "cannot write {}: it does not read back as written ({}). Is the disk or the quota full?",
             path.string(), damage.what()));
     }
-    comm.on_root([&] { publish(path); });
 }
 
 Manifest read_checkpoint_manifest(const Communicator& comm, const Path& path) {
     Manifest manifest;
     read_together(comm, [&] { manifest = h5::read_manifest(h5::open_to_read(path), path); });
     return manifest;
+}
+
+void verify_field(const Path& path, const StoredField& stored) {
+    read_field(Communicator::self(), path, stored, nullptr);
 }
 
 State read_checkpoint_state(const Communicator& comm, const Path& path, const Manifest& manifest) {

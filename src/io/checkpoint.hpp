@@ -33,12 +33,15 @@ struct DamagedCheckpoint : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
-/// Writes under a partial name, syncs, reads back and verifies, and only then gives the file its name.
-/// It fills in the manifest's fields. Collective.
+/// Writes under the partial name, syncs, reads back and verifies. It fills in the manifest's fields.
+/// Collective.
 void write_checkpoint(const Communicator& comm, const Path& path, Manifest manifest, const State& state);
 
 /// These two are collective, and work on any number of ranks.
 Manifest read_checkpoint_manifest(const Communicator& comm, const Path& path);
 State read_checkpoint_state(const Communicator& comm, const Path& path, const Manifest& manifest);
+
+/// Reads a whole array on this rank alone, to throw DamagedCheckpoint if it is not sound.
+void verify_field(const Path& path, const StoredField& stored);
 
 }  // namespace driftback

@@ -7,6 +7,7 @@
 #include <iterator>
 
 #include "io/snapshot.hpp"
+#include "io/text.hpp"
 
 namespace driftback {
 
@@ -18,12 +19,12 @@ std::string header_cell(const std::string& name) {
     return cell + '"';
 }
 
-Count export_csv(const Path& snapshot, const Path& table, Count most_rows) {
+std::string export_csv(const Path& snapshot, const Path& table, Count most_rows) {
     const SnapshotReader reader(snapshot);
     const Count rows = std::min(reader.particles(), most_rows);
     const std::size_t d = reader.names().size();
     const std::vector<std::string> extra_names = reader.extra_names();
-    write_whole(table, [&](std::ostream& out) {
+    write_partial(table, [&](std::ostream& out) {
         for (std::size_t c = 0; c < d; ++c) out << (c > 0 ? "," : "") << header_cell(reader.names()[c]);
         for (const std::string& name : extra_names) out << ',' << name;
         out << '\n';
@@ -47,7 +48,10 @@ Count export_csv(const Path& snapshot, const Path& table, Count most_rows) {
             out.write(text.data(), std::ssize(text));
         });
     });
-    return rows;
+    publish(table);
+    std::vector<std::string> names = reader.names();
+    names.insert(names.end(), extra_names.begin(), extra_names.end());
+    return counted(rows, "row") + " of " + listed(names);
 }
 
 }  // namespace driftback

@@ -33,7 +33,7 @@ void write_snapshot(const Communicator& comm, const Path& path, const Provenance
         }
         h5::variable_over(file, snapshot.variable, H5T_NATIVE_DOUBLE, {scales.begin(), scales.end()});
     };
-    h5::write_in_parallel(comm, path, describe, {snapshot.variable}, [&](std::size_t, const h5::Put& put) {
+    const auto fill = [&](std::size_t, const h5::Put& put) {
         for_pieces(snapshot.values.owned(), piece_rows(1), [&](IdRange piece) {
             check_stop();
             Points values = snapshot.values.points(piece);
@@ -41,8 +41,8 @@ void write_snapshot(const Communicator& comm, const Path& path, const Provenance
             put(piece.first * size_of(Scalar::float64), values.values.data(),
                 piece.count * size_of(Scalar::float64));
         });
-    });
-    comm.on_root([&] { publish(path); });
+    };
+    h5::write_in_parallel(comm, path, {describe, {snapshot.variable}, fill});
 }
 
 }  // namespace driftback

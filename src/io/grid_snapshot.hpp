@@ -28,7 +28,7 @@ struct GridSnapshot {
     double scale;         // by which they are multiplied
 };
 
-/// Collective.
+/// Under the partial name. Collective.
 void write_snapshot(const Communicator& comm, const Path& path, const Provenance& run,
                     const GridSnapshot& snapshot);
 

@@ -24,14 +24,20 @@ void write_labelled(const Communicator& comm, const Path& path, const Provenance
             std::vector<hid_t> axes;
             axes.reserve(dimensions.size());
             for (const std::string& dimension : dimensions) axes.push_back(scales.at(dimension));
-            h5::check(
-                H5Dwrite(h5::variable_over(file, name, whole ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE, axes),
-                         H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
+            h5::variable_over(file, name, whole ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE, axes);
         }
     };
+    const auto fill = [&](std::size_t index, const h5::Put& put) {
+        const std::vector<double>& values = arrays.variables[index].values;
+        const Count bytes = std::ssize(values) * size_of(Scalar::float64);
+        if (!arrays.variables[index].whole) return put(0, values.data(), bytes);
+        put(0, std::vector<std::int64_t>(values.begin(), values.end()).data(), bytes);
+    };
     comm.on_root([&] {
-        h5::write_in_parallel(Communicator::self(), path, outline, {}, {});
-        publish(path);
+        std::vector<std::string> names;
+        names.reserve(arrays.variables.size());
+        for (const Labelled::Variable& variable : arrays.variables) names.push_back(variable.name);
+        h5::write_in_parallel(Communicator::self(), path, {outline, names, fill});
     });
 }
 

@@ -29,7 +29,7 @@ struct Labelled {
     std::vector<Variable> variables;
 };
 
-/// Writes and publishes the root's arrays. Collective.
+/// Writes the root's arrays under the partial name. Collective.
 void write_labelled(const Communicator& comm, const Path& path, const Provenance& run,
                     const std::string& stage, const Labelled& arrays);
 

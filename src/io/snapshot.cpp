@@ -7,6 +7,7 @@
 
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
+#include "io/detail/checksums.hpp"
 #include "io/detail/dimensions.hpp"
 #include "io/detail/manifest.hpp"
 #include "io/detail/parallel_file.hpp"
@@ -26,10 +27,6 @@ void outline(hid_t file, const Provenance& run, const Snapshot& snapshot, Scalar
     for (const Snapshot::Extra& extra : snapshot.extras)
         h5::variable_over(file, extra.name, extra.whole ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE,
                           {time, particle});
-}
-
-InputError unreadable(const Path& path, const std::string& cause) {
-    return InputError(fmt::format("{}: damaged, or not written by driftback: {}", path.string(), cause));
 }
 
 }  // namespace
@@ -65,35 +62,36 @@ void write_snapshot(const Communicator& comm, const Path& path, const Provenance
     std::vector<std::string> datasets = {"position"};
     for (const Snapshot::Extra& extra : snapshot.extras) datasets.push_back(extra.name);
     h5::write_in_parallel(
-        comm, path, [&](hid_t file) { outline(file, run, snapshot, type, particles); }, datasets, fill);
-    comm.on_root([&] { publish(path); });
+        comm, path, {[&](hid_t file) { outline(file, run, snapshot, type, particles); }, datasets, fill});
 }
 
 std::string deck_in(const Path& path) {
     try {
-        const h5::Id file = h5::open_to_read(path);
+        const h5::Id file = h5::open_checked(path);
         h5::require_format(file, path, std::max(snapshot_format, grid_snapshot_format));
         return h5::text_attribute(file, "deck").value_or("");
     } catch (const h5::Failure& failure) {
-        throw unreadable(path, failure.what());
+        throw h5::unreadable(path, failure);
     }
 }
 
 struct SnapshotReader::Handles {
     h5::Id file;
-    h5::Id position;
+    std::vector<h5::CheckedDataset> datasets;  // the positions, and then the extras
 };
 
 SnapshotReader::SnapshotReader(const Path& path) : path_(path) {
-    open_input(path, Count{1} << 62);
     try {
-        h5::Id file = h5::open_to_read(path);
+        h5::Id file = h5::open_checked(path);
         std::string dataset = "position";
         if (h5::has_manifest(file)) {
             const Manifest manifest = h5::read_manifest(file, path);
             if (manifest.points.empty())
                 throw InputError(path.string() + ": this checkpoint holds no particles");
             dataset = manifest.points;
+            for (const StoredField& field : manifest.fields) {
+                if (field.name == dataset) verify_field(path, field);
+            }
             names_ = manifest.run.names;
             units_ = manifest.run.units;
         } else {
@@ -103,16 +101,20 @@ SnapshotReader::SnapshotReader(const Path& path) : path_(path) {
                                  " holds no particles, so it is not an ensemble's snapshot");
             names_ = h5::read_strings(file, "component");
         }
-        h5::Id position = h5::open_dataset(file, dataset);
-        const std::vector<hsize_t> shape = h5::shape_of(position);
+        h5::CheckedDataset position(file, dataset);
+        const std::vector<hsize_t> shape = h5::shape_of(position.id());
         if (shape.size() != 3 || names_.empty() || shape[2] != names_.size())
             throw h5::Failure("`position` has the wrong shape");
         particles_ = static_cast<Count>(shape[1]);
-        if (H5Tget_size(h5::Id(H5Dget_type(position))) == 4) type_ = Scalar::float32;
+        if (H5Tget_size(h5::Id(H5Dget_type(position.id()))) == 4) type_ = Scalar::float32;
         if (units_) type_ = stored_type(type_, *units_);
-        handles_ = std::make_unique<Handles>(Handles{std::move(file), std::move(position)});
+        handles_ = std::make_unique<Handles>(Handles{std::move(file), {}});
+        handles_->datasets.push_back(std::move(position));
+        for (const std::string& name : extra_names()) handles_->datasets.emplace_back(handles_->file, name);
+    } catch (const DamagedCheckpoint& damage) {
+        throw h5::unreadable(path, h5::Failure(damage.what()));
     } catch (const h5::Failure& failure) {
-        throw unreadable(path, failure.what());
+        throw h5::unreadable(path, failure);
     }
 }
 
@@ -125,7 +127,7 @@ double SnapshotReader::time() const {
         if (h5::shape_of(dataset) != std::vector<hsize_t>{1}) throw h5::Failure("`time` has the wrong shape");
         h5::check(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, &time));
     } catch (const h5::Failure& failure) {
-        throw unreadable(path_, failure.what());
+        throw h5::unreadable(path_, failure);
     }
     return time;
 }
@@ -133,9 +135,10 @@ double SnapshotReader::time() const {
 Points SnapshotReader::read(IdRange rows) const {
     Points points(rows.count, dimension());
     try {
-        h5::read_rows(handles_->position, rows, Scalar::float64, points.values.data());
+        for (const h5::CheckedDataset& dataset : handles_->datasets) dataset.verify(rows);
+        h5::read_rows(handles_->datasets[0].id(), rows, Scalar::float64, points.values.data());
     } catch (const h5::Failure& failure) {
-        throw unreadable(path_, failure.what());
+        throw h5::unreadable(path_, failure);
     }
     if (units_) units_->to_user(points);
     return points;
@@ -154,7 +157,7 @@ Points SnapshotReader::extra(const std::string& name, IdRange rows) const {
     try {
         h5::read_rows(h5::open_dataset(handles_->file, name), rows, Scalar::float64, column.values.data());
     } catch (const h5::Failure& failure) {
-        throw unreadable(path_, failure.what());
+        throw h5::unreadable(path_, failure);
     }
     return column;
 }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/field.hpp"
@@ -12,6 +13,7 @@
 
 namespace driftback {
 
+inline constexpr std::string_view hdf5_start = "\x89HDF";
 inline constexpr Count snapshot_format = 1;
 /// Format 1 had equal cells and no bounds.
 inline constexpr Count grid_snapshot_format = 2;
@@ -35,14 +37,15 @@ struct Snapshot {
 /// The precision in which positions are stored: the run's, unless the user's units need more.
 Scalar stored_type(Scalar precision, const Units& units);
 
-/// Writes the first `particles` positions in the user's units. Collective.
+/// Writes the first `particles` positions in the user's units, under the partial name. Collective.
 void write_snapshot(const Communicator& comm, const Path& path, const Provenance& run,
                     const Snapshot& snapshot, Count particles);
 
 /// The resolved deck that a snapshot of any kind records.
 std::string deck_in(const Path& path);
 
-/// Reads the positions in a snapshot or a checkpoint on one rank. Every failure is an InputError.
+/// Reads the positions in a snapshot or a checkpoint on one rank, and verifies all that it holds about
+/// the particles that are read. Every failure is an InputError.
 class SnapshotReader {
 public:
     explicit SnapshotReader(const Path& path);
@@ -58,6 +61,7 @@ public:
     Points read(IdRange rows) const;
     /// The names of its `Snapshot::Extra`s.
     std::vector<std::string> extra_names() const;
+    /// Of rows that have been read.
     Points extra(const std::string& name, IdRange rows) const;
 
 private:

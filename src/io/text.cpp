@@ -28,6 +28,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string printable(std::string_view text) {
     std::string shown(text.substr(0, longest_shown));
+    std::ranges::replace_if(shown, [](unsigned char c) { return std::isspace(c) != 0; }, ' ');
     std::ranges::replace_if(shown, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
     return text.size() > longest_shown ? shown + "..." : shown;
 }

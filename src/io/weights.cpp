@@ -9,19 +9,21 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <numeric>
 #include <optional>
 #include <span>
 #include <sstream>
 
 #include "core/errors.hpp"
+#include "io/detail/numbers.hpp"
 #include "io/text.hpp"
 #include "parallel/digest.hpp"
 
 namespace driftback {
 namespace {
 
+using detail::half_at;
+using detail::number_at;
 using WeightsJson = nlohmann::json;
 
 const char* const format_key = "driftback_format";
@@ -34,22 +36,6 @@ struct Tensor {
 
 /// A layer's weights and biases.
 using Layer = std::array<std::optional<Tensor>, 2>;
-
-template <class T>
-T number_at(const char* bytes) {
-    T number;
-    std::memcpy(&number, bytes, sizeof number);
-    return number;
-}
-
-double half_at(const char* bytes) {
-    const auto bits = number_at<std::uint16_t>(bytes);
-    const int exponent = bits >> 10 & 31;
-    const double size =
-        exponent == 31 ? NAN
-                       : std::ldexp((bits & 1023) + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
-    return bits >> 15 != 0 ? -size : size;
-}
 
 Tensor read_tensor(const Weights& file, const std::string& name, const WeightsJson& entry,
                    std::string_view data) {
@@ -157,6 +143,8 @@ Weights::Weights(const Path& path) : path_(path) {
     }
     for (const auto& [prefix, own] : layers) networks[prefix] = joined_layers(*this, prefix, own);
     if (networks.empty()) fail("holds no tensors");
+    if (!is_own() && metadata_.contains(checksum_key) && metadata_.contains("kind"))
+        fail(fmt::format("is damaged: its metadata have a checksum, but no `{}`", format_key));
     if (!is_own()) return;
     if (text(format_key) == "1") {
         digest_ = digest();

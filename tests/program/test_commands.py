@@ -53,6 +53,7 @@ def test_a_used_folder_is_refused_and_overwrite_removes_only_the_runs_files(drif
 
     driftback.run(RING, *TINY, "forward=", "reverse.snapshots=1", "--overwrite")
     assert set(driftback.contents()) == {
+        ".driftback-files",
         "data_sample.h5",
         "deck.toml",
         "summary.json",

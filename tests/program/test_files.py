@@ -1,9 +1,8 @@
-"""What a run writes, and the files that it reads."""
+"""What a run writes, and reading it back."""
 
 import csv
 import tomllib
 
-import h5py
 import numpy as np
 import pytest
 import xarray
@@ -82,38 +81,6 @@ def test_snapshots_and_checkpoints_are_files_of_points(driftback):
         data = data_of(driftback, path)
         assert (data["rows"], data["names"]) == (500, ["width", "height"])
         assert data["mean"] == pytest.approx(summary["reverse"]["mean"], rel=1e-13)
-
-
-@pytest.mark.parametrize("kind", ["<f8", "<f4", ">f8", "<i4", "|u1", "fortran", "flat"])
-def test_npy_files(driftback, kind):
-    values = np.random.default_rng(1).integers(0, 100, (50, 3)).astype(kind if kind[0] in "<>|" else float)
-    values = {"fortran": np.asfortranarray(values), "flat": values[:, 0]}.get(kind, values)
-    np.save(driftback.folder / "a.npy", values)
-    data = data_of(driftback, "a.npy")
-    assert data["mean"] == pytest.approx(np.ravel(values.astype(float).mean(axis=0)))
-    assert data["std"] == pytest.approx(np.ravel(values.astype(float).std(axis=0)))
-
-
-def test_files_that_cannot_be_read_are_named(driftback):
-    np.save(driftback.folder / "cube.npy", np.zeros((2, 2, 2)))
-    np.save(driftback.folder / "short.npy", np.zeros((9, 2)))
-    short = driftback.folder / "short.npy"
-    short.write_bytes(short.read_bytes()[:-3])
-    with h5py.File(driftback.folder / "foreign.h5", "w") as file:
-        file["position"] = np.zeros(3)
-    with h5py.File(driftback.folder / "future.h5", "w") as file:
-        file.attrs["format"] = 99
-    causes = {
-        "cube.npy": "shape (2,2,2)",
-        "short.npy": "cut short",
-        "foreign.h5": "not written by driftback",
-        "future.h5": "format version 99",
-        "absent.csv": "No such file",
-    }
-    for name, cause in causes.items():
-        errors = driftback("check", driftback.write("t.toml", f"{FROM_FILE}path = '{name}'"), status=2).stderr
-        assert name in errors
-        assert cause in errors
 
 
 def test_the_deck_reference_is_current(driftback):

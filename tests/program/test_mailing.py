@@ -68,7 +68,10 @@ def made(tmp_path_factory):
 @pytest.fixture
 def copy(made, tmp_path, monkeypatch):
     monkeypatch.setenv("DRIFTBACK", str(EXECUTABLE))
-    return lambda name, to=None: shutil.copytree(made / name, tmp_path / SECRET / (to or name))
+    unlisted = shutil.ignore_patterns(".driftback-files")  # so that the tests may edit its files
+    return lambda name, to=None: shutil.copytree(
+        made / name, tmp_path / SECRET / (to or name), ignore=unlisted
+    )
 
 
 @pytest.fixture
@@ -182,6 +185,8 @@ def test_moving_rows_within_their_cells_changes_no_picture(copy):
     assert all(np.ptp(column) < 16 * own.width for own, column in zip(cells, ROWS.T, strict=True))
     for path in moved.rglob("*.h5"):
         with h5py.File(path, "r+") as file:
+            for dataset in file.values():
+                dataset.attrs.pop("checksum", None)
             for array in (file[name] for name in ("position", "paths") if name in file):
                 for c, own in enumerate(cells):
                     array[..., c] += 0.02 * (own.centres(array[..., c]) - array[..., c])

@@ -205,13 +205,14 @@ def test_bad_files_are_named_and_the_rest_is_drawn(driftback):
     for name in ["summary.json", "deck.toml"]:
         (out / name).write_text("{[")
     errors = post(driftback, "report", "out", PATH=str(BIN)).stderr
-    assert "summary.json cannot be read" in errors
-    assert "deck.toml cannot be read" in errors
+    assert "summary.json is damaged" in errors
+    assert "deck.toml is damaged" in errors
     assert "the program driftback was not found" in (out / "report.html").read_text()
     assert figures_in(driftback) >= {"ensemble", "paths"}
 
     with h5py.File(out / "reverse/0000.h5", "r+") as file:
         file["position"][0, 7] = np.nan
+        del file["position"].attrs["checksum"]
     assert post(driftback, "report", "out").stderr.count("reverse/0000.h5 cannot be read") == 1
     assert figures_in(driftback) >= {"ensemble", "paths"}
 

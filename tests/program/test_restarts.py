@@ -52,7 +52,8 @@ def assert_same_run(driftback, reference):
     assert results(driftback.summary()) == results(driftback.summary(reference))
     ours, theirs = driftback.contents(), driftback.contents(reference)
     assert sorted(ours) == sorted(theirs)
-    assert [name for name in ours if ours[name] != theirs[name]] in ([], ["summary.json"])
+    # The list has the checksum of the summary, which has the timings.
+    assert {name for name in ours if ours[name] != theirs[name]} <= {"summary.json", ".driftback-files"}
 
 
 def test_absorption_and_path_observables_keep_their_bits_across_stops_and_layouts(driftback):
@@ -74,10 +75,11 @@ def test_absorption_and_path_observables_keep_their_bits_across_stops_and_layout
     assert_same_run(driftback, "unbroken")
 
 
-def test_files_that_a_killed_job_had_open_are_removed(driftback):
+def test_files_that_a_killed_job_with_no_list_had_open_are_removed(driftback):
     small = ["particles=100", "measure=", "reverse="]
     driftback.run(RING, *small, out="whole")
     (driftback.folder / "out/checkpoint").mkdir(parents=True)
+    shutil.copy(driftback.folder / "whole/deck.toml", driftback.folder / "out")
     for name in ["checkpoint/0017.h5.partial.data.1", "forward_series.h5.partial.metadata.0"]:
         driftback.write(f"out/{name}", "")
     driftback.run(RING, *small, "--resume")
@@ -153,11 +155,14 @@ def test_two_are_kept_and_then_none_unless_asked(driftback):
 
 
 def test_a_kill_just_after_the_summary_is_tidied_up(driftback):
-    leftover = stop(driftback, *LONG)[0].read_bytes()
+    path = stop(driftback, *LONG)[0]
+    leftover, listed = path.read_bytes(), driftback.contents()[".driftback-files"].decode()
     driftback.run(RING, *LONG, "--resume", threads=2)
     finished = driftback.contents()
-    (driftback.folder / "out/checkpoint").mkdir()
-    (driftback.folder / "out/checkpoint/0007.h5").write_bytes(leftover)
+    path.parent.mkdir()
+    path.write_bytes(leftover)
+    line = re.search(f".* checkpoint/{path.name}\n", listed)[0]
+    driftback.write("out/.driftback-files", finished[".driftback-files"].decode() + line)
     driftback.write("out/.lock", "")
     driftback("run", RING, *LONG, *RESUME)
     assert driftback.contents() == finished

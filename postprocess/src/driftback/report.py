@@ -185,6 +185,7 @@ class Report:
             self.finding = self.shorten(finding_of(run))
         with self.attempting("the run's notes"):
             self.notes += notes_of(run.summary)
+        run.verify_other_files()
         for what, draw in DRAWINGS.items():
             self.add(what, from_sound_snapshots(draw, view))
         with self.attempting("the table of results"):

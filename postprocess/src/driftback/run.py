@@ -12,7 +12,7 @@ from typing import Any
 
 import xarray
 
-from driftback import files
+from driftback import checksums, files
 from driftback.files import FileError, FileWarning
 
 Json = dict[str, Any]
@@ -90,7 +90,7 @@ class Run(Mapping[str, xarray.Dataset]):
     @cached_property
     def deck_text(self) -> str:
         with self.sparing(), files.reading(self.path / "deck.toml"):
-            return (self.path / "deck.toml").read_text(encoding="utf-8")
+            return files.read_listed(self.path / "deck.toml").decode()
         return ""
 
     @cached_property
@@ -105,10 +105,18 @@ class Run(Mapping[str, xarray.Dataset]):
         """summary.json. Before the run ends, the stages that were over at its last checkpoint."""
         if self.finished:
             with self.sparing(), files.reading(self.path / "summary.json"):
-                summary: Json = json.loads((self.path / "summary.json").read_bytes())
+                summary: Json = json.loads(files.read_listed(self.path / "summary.json"))
                 files.require_format(summary)
                 return summary
         return self._checkpointed()
+
+    def verify_other_files(self) -> None:
+        """Warns of damage to the weights and tables, which nothing here reads."""
+        for name in checksums.listed_files(self.path) or []:
+            path = self.path / Path(name).name
+            if path.suffix in (".safetensors", ".csv") and path.is_file():
+                with self.sparing():
+                    files.read_listed(path)
 
     def has_last_snapshot(self, stage: str) -> bool:
         count = self.deck.get(stage, {}).get("snapshots")
@@ -120,6 +128,7 @@ class Run(Mapping[str, xarray.Dataset]):
         for path in reversed(numbered_files(self.path / "checkpoint")):
             try:
                 with files.opened(path, files.NEWEST_CHECKPOINT_FORMAT) as file:
+                    checksums.verify_values(file["manifest"], None, set())
                     return dict(json.loads(json.loads(file["manifest"][:].tobytes())["progress"])["finished"])
             except FileError as error:
                 if not path.exists() and not path.is_symlink():  # a live run has just replaced it
@@ -140,12 +149,23 @@ class Run(Mapping[str, xarray.Dataset]):
         return []
 
     def _open(self, name: str) -> xarray.Dataset | None:
+        expected = self._snapshots_written(name) if name in SNAPSHOT_FOLDERS else self._has_written(name)
+        if not expected and self._is_foreign(name):
+            return None
         if name in SNAPSHOT_FOLDERS:
             return self._open_snapshots(name)
         path = self.path / f"{name}.h5"
         if name not in SINGLE_FILES or not (path.exists() or self._has_written(name)):
             return None
         return files.open_labelled(path)
+
+    def _is_foreign(self, name: str) -> bool:
+        """Whether the run's list shows that a file or a folder of this name is the user's own."""
+        listed = checksums.listed_files(self.path)
+        # Files behind a link are listed by other names.
+        if listed is None or self.deck.get(name, {}).get("snapshots"):
+            return False
+        return not any(file == f"{name}.h5" or file.startswith(f"{name}/") for file in listed)
 
     def _has_written(self, name: str) -> bool:
         """Whether the summary has a result that comes with this file."""
@@ -179,7 +199,13 @@ class Run(Mapping[str, xarray.Dataset]):
             if (path := self.path / folder / f"{number:04}.h5") not in self._left_out:
                 with self.sparing():
                     headers.append(files.read_header(path))
-        return files.stack_snapshots(headers) if headers else None
+        while headers:
+            try:
+                return files.stack_snapshots(headers)
+            except FileError as error:
+                self.warn(str(error))
+                headers = [header for header in headers if header.path != error.path]
+        return None
 
 
 def open_run(folder: str | os.PathLike[str]) -> Run:

@@ -4,108 +4,150 @@
 #include <optional>
 #include <utility>
 
+#include "io/dates.hpp"
+#include "io/detail/doubts.hpp"
 #include "io/detail/layout.hpp"
-#include "io/detail/table_builder.hpp"
+#include "io/detail/readers.hpp"
 #include "io/text.hpp"
 
 namespace driftback::detail {
 namespace {
 
-/// A point or comma is read as the decimal mark. This catches the files in which it groups thousands instead.
-class DecimalMarks {
+/// One pass over the rows.
+class RowReader {
 public:
-    /// Other columns than the chosen ones are evidence too.
-    void note(const Cell& cell) {
-        if (cell.mark != 0 && !cell.may_be_grouped)
-            (cell.mark == ',' ? sure_of_comma_ : sure_of_point_) = true;
+    RowReader(const TableRequest& request, const Layout& layout, const std::vector<Column>& columns)
+        : request_(request), layout_(layout), builder_(request, columns, "line"), dated_(request.dated) {
+        for (const Record& record : layout.sample) {
+            for (std::size_t c = 0; c < std::min(record.cells.size(), columns.size()); ++c) {
+                if (columns[c].kind == Column::Kind::numbers) marks_.note(Cell(record.cells[c]));
+            }
+        }
     }
 
-    void note_chosen(const Cell& cell, const std::string& text, Count line) {
-        note(cell);
-        std::optional<Example>& first = cell.mark == ',' ? comma_ : point_;
-        if (cell.mark != 0 && !first) first = Example{text, line};
+    void add(Record& record) {
+        std::vector<std::string>& cells = record.cells;
+        const std::size_t width = layout_.header.size();
+        while (cells.size() > width && cells.back().empty()) cells.pop_back();
+        if (cells.size() != width) {
+            builder_.fail(
+                record.line,
+                fmt::format("the row that starts with {} has {}, but the table has {}{}", quote(cells[0]),
+                            counted(std::ssize(cells), "cell"), counted(std::ssize(layout_.header), "column"),
+                            cells.size() == width + 1
+                                ? "; is there a stray separator, or a column of row names with no header?"
+                                : ""));
+        }
+        values_.clear();
+        for (const int c : builder_.needed()) values_.push_back(value_of(record, c));
+        const int label = builder_.label_column();
+        totals_.note(record, values_, label);
+        builder_.add(values_, label < 0 || Cell(cells[label]).kind == Cell::Kind::missing ? "" : cells[label],
+                     record.line);
     }
 
-    void verify(const TableBuilder& builder, bool told_comma) const {
-        if (comma_ && point_) {
-            const auto& [early, late] =
-                std::minmax(*comma_, *point_, [](auto& a, auto& b) { return a.line < b.line; });
-            builder.fail(late.line,
-                         fmt::format("{} and {} on line {} have different marks. Use one decimal mark, "
-                                     "and no thousands separators",
-                                     quote(late.text), quote(early.text), early.line));
+    Table finish() && {
+        marks_.verify(builder_, request_.decimal_comma, layout_.header.size() > 1 ? layout_.separator : '\0');
+        totals_.verify(builder_);
+        Table table = std::move(builder_).finish();
+        table.named = layout_.has_header;
+        for (std::size_t k = 0; k < dated_.size(); ++k) {
+            if (dated_[k].value_or(false)) table.dates.push_back(table.names[k]);
         }
-        if (comma_ && !sure_of_comma_ && !told_comma) {
-            builder.fail(comma_->line,
-                         fmt::format("{} may have a decimal comma or a thousands separator. Set "
-                                     "`decimal_comma = true`, or save the file without separators",
-                                     quote(comma_->text)));
-        }
-        if (point_ && (told_comma || (sure_of_comma_ && !sure_of_point_))) {
-            builder.fail(point_->line,
-                         fmt::format("{} has a point, but the decimal mark is a comma. Save the file "
-                                     "without thousands separators",
-                                     quote(point_->text)));
-        }
+        return table;
     }
 
 private:
-    struct Example {
-        std::string text;
-        Count line;
-    };
+    /// Of the next needed column.
+    double value_of(const Record& record, int column) {
+        const std::string& text = record.cells[column];
+        const auto refuse = [&](const char* cause) {
+            builder_.fail(record.line, fmt::format("{} in column {} {}", quote(text),
+                                                   quote(layout_.header[column]), cause));
+        };
+        const Cell cell(text);
+        marks_.note_chosen(cell, text, record.line);
+        const bool is_text = cell.kind == Cell::Kind::text;
+        if (values_.size() >= dated_.size() || cell.kind == Cell::Kind::missing) {
+            if (is_text) refuse("is not a number");
+            return cell.value;
+        }
+        const std::optional<double> value = is_text ? days_of_date(text) : cell.value;
+        if (!value) refuse("is not a number, or a date such as 2024-01-31 or 2024-01-31 12:00");
+        if (std::exchange(dated_[values_.size()], is_text) == !is_text) refuse("mixes dates and numbers");
+        return *value;
+    }
 
-    std::optional<Example> comma_;
-    std::optional<Example> point_;
-    bool sure_of_comma_ = false;
-    bool sure_of_point_ = false;
+    const TableRequest& request_;
+    const Layout& layout_;
+    TableBuilder builder_;
+    DecimalMarks marks_;
+    Totals totals_;
+    std::vector<std::optional<bool>> dated_;  // for each column that may hold dates, whether it does
+    std::vector<double> values_;
 };
+
+std::vector<Column> columns_by(const Layout& layout, const std::vector<Census>& censuses) {
+    std::vector<Column> columns;
+    columns.reserve(censuses.size());
+    for (std::size_t c = 0; c < censuses.size(); ++c)
+        columns.push_back({layout.header[c], censuses[c].kind(layout.has_header ? layout.header[c] : "")});
+    return columns;
+}
+
+bool is_commented_row(const Record& comment, const Layout& layout) {
+    const std::vector<std::string> cells = cells_in(comment.cells[0].substr(1), layout.separator);
+    return cells.size() == layout.header.size() &&
+           std::ranges::any_of(cells, [](const std::string& text) { return Cell(text).is_number(); });
+}
+
+/// `also` sees each row that has been read.
+Table read_rows(const TableRequest& request, const Layout& layout, const std::vector<Column>& columns,
+                const std::function<void(const Record&)>& also) {
+    RowReader reader(request, layout, columns);
+    Count passed = layout.has_header ? -1 : 0;
+    Count commented_rows = 0;
+    for_records(request.path, layout.separator, [&](Record& record) {
+        if (record.line < layout.first_line || record.is_comment) {
+            ++(record.line >= layout.first_line && is_commented_row(record, layout) ? commented_rows
+                                                                                    : passed);
+        } else {
+            reader.add(record);
+            also(record);
+        }
+        return true;
+    });
+    Table table = std::move(reader).finish();
+    table.remarks = passed;
+    table.commented_rows = commented_rows;
+    return table;
+}
 
 }  // namespace
 
 Table read_delimited(const TableRequest& request) {
     const Layout layout = find_layout(request);
-    TableBuilder builder(request, layout.header, layout.numeric, "line");
-    DecimalMarks marks;
+    std::vector<Census> censuses(layout.header.size());
     for (const Record& record : layout.sample) {
-        for (std::size_t c = 0; c < std::min(record.cells.size(), layout.numeric.size()); ++c) {
-            if (layout.numeric[c]) marks.note(Cell(record.cells[c]));
-        }
+        for (std::size_t c = 0; c < std::min(record.cells.size(), censuses.size()); ++c)
+            censuses[c].note(Cell(record.cells[c]));
     }
+    const std::vector<Column> presumed = columns_by(layout, censuses);
 
-    std::vector<double> values;
-    for_records(request.path, layout.separator, [&](Record& record) {
-        if (record.line < layout.first_line) return true;
-        std::vector<std::string>& cells = record.cells;
-        while (cells.size() > layout.header.size() && cells.back().empty()) cells.pop_back();
-        if (cells.size() != layout.header.size()) {
-            builder.fail(
-                record.line,
-                fmt::format("the row that starts with {} has {} cells, but the table has {} columns{}",
-                            quote(cells[0]), cells.size(), layout.header.size(),
-                            cells.size() == layout.header.size() + 1
-                                ? "; is there a stray separator, or a column of row names with no header?"
-                                : ""));
-        }
-        values.clear();
-        for (const int c : builder.needed()) {
-            const Cell cell(cells[c]);
-            if (cell.kind == Cell::Kind::text) {
-                builder.fail(record.line, fmt::format("{} in column {} is not a number", quote(cells[c]),
-                                                      quote(layout.header[c])));
-            }
-            marks.note_chosen(cell, cells[c], record.line);
-            values.push_back(cell.value);
-        }
-        const int label = builder.label_column();
-        builder.add(values, label < 0 || Cell(cells[label]).kind == Cell::Kind::missing ? "" : cells[label],
-                    record.line);
-        return true;
+    // The first rows cannot show that a column stays empty or goes on counting. If not, it is read again.
+    std::vector<std::size_t> doubtful;
+    for (std::size_t c = 0; c < presumed.size(); ++c) {
+        if (presumed[c].kind != Column::Kind::empty && presumed[c].kind != Column::Kind::counter) continue;
+        doubtful.push_back(c);
+        censuses[c] = {};
+    }
+    Table table = read_rows(request, layout, presumed, [&](const Record& record) {
+        for (const std::size_t c : doubtful) censuses[c].note(Cell(record.cells[c]));
     });
-    marks.verify(builder, request.decimal_comma);
-    Table table = std::move(builder).finish();
-    table.named = layout.has_header;
-    return table;
+    const std::vector<Column> found = columns_by(layout, censuses);
+    if (found == presumed) return table;
+    table = {};
+    return read_rows(request, layout, found, [](const Record&) {});
 }
 
 }  // namespace driftback::detail

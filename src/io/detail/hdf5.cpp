@@ -1,5 +1,6 @@
 #include "io/detail/hdf5.hpp"
 
+#include <algorithm>
 #include <string_view>
 
 namespace driftback::h5 {
@@ -23,12 +24,22 @@ void write_attribute(hid_t object, const char* name, hid_t type, const void* val
     check(H5Awrite(attribute, type, value));
 }
 
-bool read_attribute(hid_t object, const char* name, hid_t type, void* value) {
-    if (check(H5Aexists(object, name)) == 0) return false;
-    const Id attribute(H5Aopen(object, name, H5P_DEFAULT));
-    if (H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))) != 1) return false;
-    check(H5Aread(attribute, type, value));
-    return true;
+/// If it is there, and is a single value of one of these classes.
+std::optional<Id> attribute_of(hid_t object, const char* name, std::initializer_list<H5T_class_t> kinds) {
+    if (check(H5Aexists(object, name)) == 0) return std::nullopt;
+    Id attribute(H5Aopen(object, name, H5P_DEFAULT));
+    if (H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))) != 1 ||
+        std::ranges::count(kinds, H5Tget_class(Id(H5Aget_type(attribute)))) == 0)
+        return std::nullopt;
+    return attribute;
+}
+
+template <class T>
+std::optional<T> value_of(const std::optional<Id>& attribute, hid_t type) {
+    if (!attribute) return std::nullopt;
+    T value{};
+    check(H5Aread(*attribute, type, static_cast<void*>(&value)));
+    return value;
 }
 
 }  // namespace
@@ -81,17 +92,21 @@ Id create_dataset(hid_t file, const std::string& name, hid_t type, const std::ve
     return Id(H5Dcreate2(file, name.c_str(), type, space, H5P_DEFAULT, properties, H5P_DEFAULT));
 }
 
-void read_rows(hid_t dataset, IdRange rows, Scalar type, void* data) {
+void read_slab(hid_t dataset, int axis, IdRange range, hid_t type, void* data) {
     std::vector<hsize_t> count = shape_of(dataset);
-    if (count.size() < 2) throw Failure("a dataset has the wrong shape");
-    count[0] = 1;
-    count[1] = rows.count;
     std::vector<hsize_t> start(count.size());
-    start[1] = rows.first;
+    count[axis] = range.count;
+    start[axis] = range.first;
     const Id in_file(H5Dget_space(dataset));
     check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
     const Id in_memory(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
-    check(H5Dread(dataset, type_of(type), in_memory, in_file, H5P_DEFAULT, data));
+    check(H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, data));
+}
+
+void read_rows(hid_t dataset, IdRange rows, Scalar type, void* data) {
+    const std::vector<hsize_t> shape = shape_of(dataset);
+    if (shape.size() < 2 || shape[0] != 1) throw Failure("a dataset has the wrong shape");
+    read_slab(dataset, 1, rows, type_of(type), data);
 }
 
 Id write_strings(hid_t file, const std::string& name, const std::vector<std::string>& strings) {
@@ -124,16 +139,29 @@ void set_attribute(hid_t object, const char* name, Count number) {
     write_attribute(object, name, H5T_NATIVE_INT64, &number);
 }
 
+void set_inline_attribute(hid_t object, const char* name, const std::string& text) {
+    const Id type(H5Tcopy(H5T_C_S1));
+    check(H5Tset_size(type, text.size() + 1));
+    if (check(H5Aexists(object, name)) == 0) return write_attribute(object, name, type, text.c_str());
+    check(H5Awrite(Id(H5Aopen(object, name, H5P_DEFAULT)), type, text.c_str()));
+}
+
 std::optional<std::string> text_attribute(hid_t object, const char* name) {
-    char* text = nullptr;
-    if (!read_attribute(object, name, string_type(), static_cast<void*>(&text))) return std::nullopt;
-    return take_string(text);
+    const std::optional<Id> attribute = attribute_of(object, name, {H5T_STRING});
+    if (!attribute) return std::nullopt;
+    const Id type(H5Aget_type(*attribute));
+    if (H5Tis_variable_str(type) > 0) return take_string(*value_of<char*>(attribute, type));
+    std::string text(H5Tget_size(type), '\0');
+    check(H5Aread(*attribute, type, text.data()));
+    return text.substr(0, text.find('\0'));
 }
 
 std::optional<Count> integer_attribute(hid_t object, const char* name) {
-    Count number = 0;
-    if (!read_attribute(object, name, H5T_NATIVE_INT64, &number)) return std::nullopt;
-    return number;
+    return value_of<Count>(attribute_of(object, name, {H5T_INTEGER}), H5T_NATIVE_INT64);
+}
+
+std::optional<double> real_attribute(hid_t object, const char* name) {
+    return value_of<double>(attribute_of(object, name, {H5T_INTEGER, H5T_FLOAT}), H5T_NATIVE_DOUBLE);
 }
 
 }  // namespace driftback::h5

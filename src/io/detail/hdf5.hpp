@@ -47,6 +47,8 @@ Id open_dataset(hid_t file, const std::string& name);
 /// A contiguous dataset whose space is set aside but not filled.
 Id create_dataset(hid_t file, const std::string& name, hid_t type, const std::vector<hsize_t>& shape);
 
+/// A range along one axis, and all of the others.
+void read_slab(hid_t dataset, int axis, IdRange range, hid_t type, void* data);
 /// Rows of a dataset of shape (1, rows, …).
 void read_rows(hid_t dataset, IdRange rows, Scalar type, void* data);
 
@@ -55,7 +57,12 @@ std::vector<std::string> read_strings(hid_t file, const std::string& name);
 
 void set_attribute(hid_t object, const char* name, const std::string& text);
 void set_attribute(hid_t object, const char* name, Count number);
+/// A string that lies in the object's header, which HDF5 guards. One that is there must have the same length.
+void set_inline_attribute(hid_t object, const char* name, const std::string& text);
+
+/// Each is nothing unless the object has one such value under that name.
 std::optional<std::string> text_attribute(hid_t object, const char* name);
 std::optional<Count> integer_attribute(hid_t object, const char* name);
+std::optional<double> real_attribute(hid_t object, const char* name);
 
 }  // namespace driftback::h5

@@ -12,7 +12,7 @@ namespace driftback::detail {
 struct Layout {
     char separator = ',';
     std::vector<std::string> header;
-    std::vector<bool> numeric;   // for each column, whether it mostly holds numbers
+
     std::vector<Record> sample;  // the first rows of data
     Count first_line = 0;        // everything above this is the header or a title
     bool has_header = false;

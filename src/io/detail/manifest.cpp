@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/errors.hpp"
+#include "io/detail/checksums.hpp"
 #include "parallel/digest.hpp"
 
 namespace driftback {
@@ -21,6 +22,9 @@ namespace {
 void write_bytes(hid_t file, const char* name, const std::string& text) {
     const Id dataset = create_dataset(file, name, H5T_NATIVE_UCHAR, {text.size()});
     check(H5Dwrite(dataset, H5T_NATIVE_UCHAR, H5S_ALL, H5S_ALL, H5P_DEFAULT, text.data()));
+    BlockSums sums(std::ssize(text));  // for the Python package, which has no XXH3
+    sums.add(0, text.data(), std::ssize(text));
+    sums.store(dataset);
 }
 
 std::string read_bytes(hid_t file, const char* name) {

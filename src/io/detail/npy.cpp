@@ -1,12 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <cstring>
 #include <map>
+#include <sstream>
 #include <utility>
 
 #include "core/errors.hpp"
+#include "io/detail/numbers.hpp"
+#include "io/detail/readers.hpp"
 #include "io/detail/table_builder.hpp"
 #include "io/text.hpp"
 
@@ -17,9 +18,7 @@ using Decoder = double (*)(const char*);
 
 template <class T>
 double decode(const char* bytes) {
-    T value;
-    std::memcpy(&value, bytes, sizeof value);
-    return static_cast<double>(value);
+    return static_cast<double>(number_at<T>(bytes));
 }
 
 struct Header {
@@ -28,13 +27,15 @@ struct Header {
     bool big_endian;
     bool fortran_order;
     Count rows;
-    Count columns;
+    int columns;
 };
 
 /// The header is the text of a Python dictionary: {'descr': '<f8', 'fortran_order': False, 'shape': (5, 2),
 /// }.
-Header read_header(std::istream& stream, const Path& path) {
-    const auto fail = [&](const std::string& cause) { return InputError(path.string() + ": " + cause); };
+Header read_header(std::istream& stream, const TableRequest& request) {
+    const auto fail = [&](const std::string& cause) {
+        return InputError(request.path.string() + ": " + cause);
+    };
     stream.ignore(6);
     const int version = stream.get();
     stream.ignore(1);
@@ -51,37 +52,43 @@ Header read_header(std::istream& stream, const Path& path) {
     };
 
     static const std::map<std::string, Decoder> decoders = {
-        {"f4", decode<float>},        {"f8", decode<double>},        {"i1", decode<std::int8_t>},
-        {"i2", decode<std::int16_t>}, {"i4", decode<std::int32_t>},  {"i8", decode<std::int64_t>},
-        {"u1", decode<std::uint8_t>}, {"u2", decode<std::uint16_t>}, {"u4", decode<std::uint32_t>},
-        {"u8", decode<std::uint64_t>}};
+        {"f4", decode<float>},
+        {"f8", decode<double>},
+        {"i1", decode<std::int8_t>},
+        {"i2", decode<std::int16_t>},
+        {"i4", decode<std::int32_t>},
+        {"i8", decode<std::int64_t>},
+        {"u1", decode<std::uint8_t>},
+        {"u2", decode<std::uint16_t>},
+        {"u4", decode<std::uint32_t>},
+        {"u8", decode<std::uint64_t>},
+        {"b1", decode<std::uint8_t>},
+        {"f2", half_at},
+        {"f" + std::to_string(sizeof(long double)), decode<long double>}};
+    if (text.find("'descr':[") != std::string::npos)
+        throw fail("is a structured array; save numpy.lib.recfunctions.structured_to_unstructured of it");
     const std::string type = after("'descr':'", '\'');
     const auto decoder = decoders.find(type.empty() ? type : type.substr(1));
     if (decoder == decoders.end())
-        throw fail(fmt::format("has type {}; save it as float32 or float64", quote(type)));
+        throw fail(fmt::format("has type {}, which is not one of real numbers", quote(type)));
 
-    Header header{
-        decoder->second, type[2] - '0', type[0] == '>', after("'fortran_order':", ',') == "True", -1, 1};
-    const std::string shape = after("'shape':(", ')');
-    char* end = nullptr;
-    header.rows = std::strtoll(shape.c_str(), &end, 10);
-    if (*end == ',') ++end;
-    if (*end != '\0') header.columns = std::strtoll(end, &end, 10);
-    if (shape.empty() || *end != '\0' || header.rows < 0 || header.columns < 1 ||
-        header.columns > max_dimension) {
-        throw fail(fmt::format("has shape ({}); it must be (rows) or (rows, columns), with 1 to {} columns",
-                               shape, max_dimension));
-    }
-    return header;
+    std::istringstream lengths(after("'shape':(", ')'));
+    std::vector<Count> shape;
+    for (Count n = 0; lengths >> n && n >= 0; lengths.ignore()) shape.push_back(n);
+    if (!lengths.eof()) throw fail("is damaged: its shape cannot be read");
+    const int columns = columns_of_shape(request, shape);
+    return {decoder->second, std::stoi(type.substr(2)),
+            type[0] == '>',  after("'fortran_order':", ',') == "True",
+            shape[0],        columns};
 }
 
 }  // namespace
 
 Table read_npy(const TableRequest& request) {
-    std::ifstream stream = open_input(request.path, 8 * max_table_numbers + (1 << 20));
-    const Header header = read_header(stream, request.path);
-    const auto d = static_cast<int>(header.columns);
-    TableBuilder builder(request, default_names(d), std::vector<bool>(d, true), "row");
+    std::ifstream stream = open_input(request.path, 16 * max_table_numbers + (1 << 20));
+    const Header header = read_header(stream, request);
+    const int d = header.columns;
+    TableBuilder builder(request, columns_of_numbers(default_names(d)), "row");
     builder.expect(header.rows);
 
     const Count start = stream.tellg();

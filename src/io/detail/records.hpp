@@ -13,10 +13,14 @@ namespace driftback::detail {
 struct Record {
     Count line = 0;  // where it starts, from 1
     std::vector<std::string> cells;
+    bool is_comment = false;  // then its one cell is the whole line
 };
 
 /// Calls `visit` on each record until it returns false. A space as the separator stands for any run of them.
 void for_records(const Path& path, char separator, const std::function<bool(Record&)>& visit);
+
+/// The cells of one line, or none if it leaves a quote open.
+std::vector<std::string> cells_in(const std::string& line, char separator);
 
 /// What a cell says as a number.
 struct Cell {
@@ -29,6 +33,10 @@ struct Cell {
 
     explicit Cell(std::string_view text);
     bool is_number() const { return kind == Kind::number; }
+
+private:
+    /// In C's notation.
+    bool parse(std::string_view digits);
 };
 
 }  // namespace driftback::detail

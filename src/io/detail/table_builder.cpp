@@ -1,6 +1,7 @@
 #include "io/detail/table_builder.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -11,22 +12,49 @@
 #include "io/text.hpp"
 
 namespace driftback::detail {
+namespace {
 
-TableBuilder::TableBuilder(const TableRequest& request, const std::vector<std::string>& header,
-                           const std::vector<bool>& numeric, std::string unit)
-    : path_(request.path), header_(header), unit_(std::move(unit)) {
+/// pandas leaves its index without a name, and reads that back as "Unnamed: 0".
+bool is_nameless(const Column& column) {
+    return column.name.empty() || column.name.starts_with("Unnamed: ");
+}
+
+std::string as_left_out(const Column& column, int index) {
+    const std::string name = column.name.empty() ? fmt::format("column {}", index + 1) : column.name;
+    if (column.kind == Column::Kind::counter) return name + " (counts the rows)";
+    if (column.kind == Column::Kind::empty) return name + " (empty)";
+    return column.name.empty() ? name + " (no name)" : name;
+}
+
+}  // namespace
+
+int columns_of_shape(const TableRequest& request, const std::vector<Count>& shape) {
+    if (shape.size() == 1) return 1;
+    if (shape.size() == 2 && shape[1] >= 1 && shape[1] <= max_dimension) return static_cast<int>(shape[1]);
+    throw InputError(
+        fmt::format("{}: has shape ({}); it must be (rows) or (rows, columns), with 1 to {} columns",
+                    request.path.string(), fmt::join(shape, ","), max_dimension));
+}
+
+TableBuilder::TableBuilder(const TableRequest& request, const std::vector<Column>& columns, std::string unit)
+    : path_(request.path), unit_(std::move(unit)) {
+    for (const Column& column : columns) header_.push_back(column.name);
     const int weights = request.weights.empty() ? -1 : find(request.weights, !request.lenient);
     table_.weighted = weights >= 0;
     if (!request.labels.empty()) label_column_ = find(request.labels, !request.lenient);
     for (const std::string& name : request.columns) needed_.push_back(find(name));
-    for (int c = 0; c < std::ssize(header) && request.columns.empty(); ++c) {
-        if (c == weights || c == label_column_ || header[c].empty()) continue;
-        const bool index_of_pandas = header[c].starts_with("Unnamed: ");
-        if (numeric[c] && !index_of_pandas) {
-            needed_.push_back(c);
-        } else {
-            table_.left_out.push_back(header[c]);
+    const auto is_free = [&](int c) { return c != weights && c != label_column_; };
+    for (const Column::Kind kind : {Column::Kind::numbers, Column::Kind::counter}) {
+        if (!needed_.empty()) break;
+        for (int c = 0; c < std::ssize(columns); ++c) {
+            if (is_free(c) && columns[c].kind == kind && !is_nameless(columns[c])) needed_.push_back(c);
         }
+    }
+    const std::set<int> taken(needed_.begin(), needed_.end());
+    for (int c = 0; c < std::ssize(columns); ++c) {
+        const bool is_there = !columns[c].name.empty() || columns[c].kind != Column::Kind::empty;
+        if (is_there && is_free(c) && !taken.contains(c))
+            table_.left_out.push_back(as_left_out(columns[c], c));
     }
     if (needed_.empty()) fail("has no column of numbers");
     if (needed_.size() > max_dimension) {
@@ -34,11 +62,11 @@ TableBuilder::TableBuilder(const TableRequest& request, const std::vector<std::s
     }
     std::set<std::string> seen;
     for (const int c : needed_) {
-        if (!seen.insert(header[c]).second)
-            fail(fmt::format("two of the chosen columns are named {}", quote(header[c])));
-        if (!is_utf8(header[c]))
+        if (!seen.insert(header_[c]).second)
+            fail(fmt::format("two of the chosen columns are named {}", quote(header_[c])));
+        if (!is_utf8(header_[c]))
             fail(fmt::format("the name of column {} is not UTF-8; save the file as UTF-8", c + 1));
-        table_.names.push_back(header[c]);
+        table_.names.push_back(header_[c]);
     }
     table_.cloud.points = Points(0, static_cast<int>(needed_.size()));
     if (weights >= 0) needed_.push_back(weights);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "io/detail/columns.hpp"
 #include "io/table.hpp"
 
 namespace driftback::detail {
@@ -12,9 +13,8 @@ namespace driftback::detail {
 /// Chooses the requested columns of a file and collects its rows, whatever its format.
 class TableBuilder {
 public:
-    /// `numeric` marks the columns to take when the request names none. `unit` is "line" or "row".
-    TableBuilder(const TableRequest& request, const std::vector<std::string>& header,
-                 const std::vector<bool>& numeric, std::string unit);
+    /// `unit` is "line" or "row".
+    TableBuilder(const TableRequest& request, const std::vector<Column>& columns, std::string unit);
 
     /// The file's columns that a row needs: the chosen ones, then the weights if there are any.
     const std::vector<int>& needed() const { return needed_; }
@@ -46,7 +46,7 @@ private:
     Table table_;
 };
 
-Table read_delimited(const TableRequest& request);
-Table read_npy(const TableRequest& request);
+/// The columns of an array of this shape. Throws an InputError if it is not a table.
+int columns_of_shape(const TableRequest& request, const std::vector<Count>& shape);
 
 }  // namespace driftback::detail
