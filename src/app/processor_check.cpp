@@ -10,7 +10,7 @@ namespace {
 
 #define DRIFTBACK_REQUIRE(feature) missing = __builtin_cpu_supports(feature) ? missing : feature
 
-__attribute__((constructor(101), target("arch=x86-64"))) void require_instructions() {
+__attribute__((target("arch=x86-64"))) void require_instructions() {
     __builtin_cpu_init();
     const char* missing = nullptr;
 #ifdef __AVX512VBMI2__
@@ -44,6 +44,9 @@ __attribute__((constructor(101), target("arch=x86-64"))) void require_instructio
                stderr);
     std::_Exit(1);
 }
+
+// A constructor would be too late: those of shared libraries come first, and may call our copy of a template.
+__attribute__((section(".preinit_array"), used)) void (*const before_libraries)() = require_instructions;
 
 }  // namespace
 

@@ -143,7 +143,8 @@ def test_a_file_may_be_annotated_compressed_or_cut_down(driftback, compare):
         snapshot.to_netcdf(folder / "packed.h5", encoding={"position": {"zlib": True}})
         snapshot.isel(particle=slice(9)).to_netcdf(folder / "part.h5")
     with h5py.File(shutil.copy(folder / original, folder / "noted.h5"), "r+") as file:
-        file.attrs["note"] = "mine"
+        file.create_group("notes").attrs["by"] = "me"
+    open_labelled(folder / "noted.h5").close()
     assert compare("packed.h5", "noted.h5", "--metrics", "w2")["w2"]["value"] == 0
     assert compare("part.h5", original, "--metrics", "w2")["rows"] == [9, 500]
 

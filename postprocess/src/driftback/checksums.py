@@ -44,7 +44,8 @@ def verify_trailer(path: Path) -> None:
 def verify_values(dataset: h5py.Dataset, rows: range | None, verified: set[int]) -> None:
     """The blocks that hold these rows of a dataset of shape (1, rows, …), or else all of them. `verified` has
     the blocks that need no second look."""
-    text = dataset.attrs.get("checksum", "")
+    if not isinstance(dataset, h5py.Dataset) or (text := dataset.attrs.get("checksum")) is None:
+        return
     words = (text.decode(errors="replace") if isinstance(text, bytes) else str(text)).split()
     # xarray copies the attribute to a part of the array, too.
     if words[:2] != ["crc32", str(dataset.nbytes)] or not dataset.nbytes or not dataset.shape:
