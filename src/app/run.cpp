@@ -21,11 +21,14 @@ namespace {
 
 /// --overwrite must not take away the very file that the run reads.
 void protect_inputs(const RunFolder& folder, const Deck& deck) {
+    std::optional<std::vector<Path>> files;  // finding them reads a part of each
     for (const char* key : {"data.path", "score.path", "wgan.path", "encode.path", "reverse.prior.path",
                             "cnp.path", "cnp.context", "cnp.targets", "cnp.file"}) {
         if (!deck.has(key)) continue;
-        for (const Path& file : folder.files()) {
-            if (std::filesystem::equivalent(file, file_of_table(deck.text(key))))
+        if (!files) files = folder.files();
+        const Path input = file_of_table(deck.text(key));
+        for (const Path& file : *files) {
+            if (std::filesystem::equivalent(file, input))
                 deck.fail(key, "is a file that --overwrite would remove");
         }
     }

@@ -167,7 +167,7 @@ void RunFolder::spare_snapshots(const Deck& deck) {
         owns(this->deck()) ? TextFile(this->deck(), Count{1} << 62).read_all() : deck.to_toml()};
     for (const Path& name : files_of(deck)) {
         const Path file = path_ / name;
-        if (!(name.has_parent_path() || file == data_sample()) || !is_marked(file, hdf5_start) || owns(file))
+        if (!(name.has_parent_path() || file == data_sample()) || owns(file) || !is_marked(file, hdf5_start))
             continue;
         try {
             if (decks.contains(deck_in(file))) spared_.insert(file);

@@ -105,20 +105,22 @@ bool is_commented_row(const Record& comment, const Layout& layout) {
 Table read_rows(const TableRequest& request, const Layout& layout, const std::vector<Column>& columns,
                 const std::function<void(const Record&)>& also) {
     RowReader reader(request, layout, columns);
-    Count passed = layout.has_header ? -1 : 0;
+    Count remarks = layout.has_header ? -1 : 0;  // the header is not one
     Count commented_rows = 0;
     for_records(request.path, layout.separator, [&](Record& record) {
-        if (record.line < layout.first_line || record.is_comment) {
-            ++(record.line >= layout.first_line && is_commented_row(record, layout) ? commented_rows
-                                                                                    : passed);
-        } else {
+        const bool among_rows = record.line >= layout.first_line;
+        if (among_rows && !record.is_comment) {
             reader.add(record);
             also(record);
+        } else if (among_rows && is_commented_row(record, layout)) {
+            ++commented_rows;
+        } else {
+            ++remarks;
         }
         return true;
     });
     Table table = std::move(reader).finish();
-    table.remarks = passed;
+    table.remarks = remarks;
     table.commented_rows = commented_rows;
     return table;
 }
