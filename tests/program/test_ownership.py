@@ -8,9 +8,9 @@ import signal
 import h5py
 import pytest
 from everything import write_deck
-from program import EXECUTABLE, INPUTS, RING, finish
+from program import EXECUTABLE, INPUTS, RING, finish, wait_for
 from test_reports import post
-from test_restarts import LONG, RESUME, start, stop
+from test_restarts import LONG, RESUME, start
 from test_stored import FINISHED
 
 from driftback import open_run
@@ -112,8 +112,11 @@ def test_a_link_to_an_empty_folder_is_written_through(driftback):
 
 
 def test_a_run_resumes_beside_what_its_user_has_annotated_or_moved(driftback):
-    stop(driftback, *LONG)
     out = driftback.folder / "out"
+    job = start(driftback, *LONG)
+    assert wait_for((out / "forward/0000.h5").exists, job)
+    job.send_signal(signal.SIGUSR1)
+    finish(job, 75)
     with h5py.File(out / "forward/0000.h5", "r+") as file:
         file.attrs["note"] = "mine"
     (out / "checkpoint").symlink_to((out / "checkpoint").rename(driftback.folder / "scratch"))
