@@ -11,6 +11,9 @@ inline namespace DRIFTBACK_LAYOUT {
 
 template <class Real>
 inline constexpr int lane_multiple = chains * register_lanes<Real>;
+/// The registers that one instruction moves: one on a CPU, and 16 aligned bytes on a GPU.
+template <class Real>
+inline constexpr int abreast = one_lane ? 16 / sizeof(Real) : 1;
 inline constexpr int max_lanes = one_lane ? chains : 1024;
 
 /// Particles with consecutive ids that go through the sweeps together: many on a CPU, one pack on a GPU.
@@ -28,31 +31,30 @@ struct Lanes {
     DRIFTBACK_INLINE Pack<Real, N> operator()(const Real* row) const {
         Pack<Real, N> pack;
         DRIFTBACK_UNROLL
-        for (int i = 0; i < N; i += abreast) {
-            const Piece piece = reinterpret_cast<const Piece*>(row + first)[i / abreast];
+        for (int i = 0; i < N; i += width) {
+            const Piece piece = reinterpret_cast<const Piece*>(row + first)[i / width];
             DRIFTBACK_UNROLL
-            for (int k = 0; k < abreast; ++k) pack.part[i + k] = piece.part[k];
+            for (int k = 0; k < width; ++k) pack.part[i + k] = piece.part[k];
         }
         return pack;
     }
 
     DRIFTBACK_INLINE void put(Real* row, const Pack<Real, N>& pack) const {
         DRIFTBACK_UNROLL
-        for (int i = 0; i < N; i += abreast) {
+        for (int i = 0; i < N; i += width) {
             Piece piece;
             DRIFTBACK_UNROLL
-            for (int k = 0; k < abreast; ++k) piece.part[k] = pack.part[i + k];
-            reinterpret_cast<Piece*>(row + first)[i / abreast] = piece;
+            for (int k = 0; k < width; ++k) piece.part[k] = pack.part[i + k];
+            reinterpret_cast<Piece*>(row + first)[i / width] = piece;
         }
     }
 
 private:
     using Register = typename Pack<Real, N>::Register;
-    static constexpr int abreast = one_lane && N >= chains ? 16 / sizeof(Real) : 1;
+    static constexpr int width = N >= abreast<Real> ? abreast<Real> : 1;
 
-    /// What one instruction moves: a CPU's register, or 16 aligned bytes on a GPU.
-    struct alignas(abreast * sizeof(Register)) Piece {
-        Register part[abreast];
+    struct alignas(width * sizeof(Register)) Piece {
+        Register part[width];
     };
 };
 
@@ -68,7 +70,10 @@ struct Rows {
     Real* data;
     std::ptrdiff_t stride;
 
-    DRIFTBACK_INLINE Real* operator[](int row) const { return data + row * stride; }
+    /// A GPU's products of 64 bits take five instructions, and its workspace is small enough for 32.
+    DRIFTBACK_INLINE Real* operator[](int row) const {
+        return data + (one_lane ? row * static_cast<int>(stride) : row * stride);
+    }
     DRIFTBACK_INLINE Rows from(int row) const { return {(*this)[row], stride}; }
 };
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <numeric>
-
+#include <bit>
 #include <cstdint>
+#include <numeric>
 
 #include "core/block.hpp"
 #include "core/philox.hpp"
@@ -86,22 +86,29 @@ template <class Real>
 DRIFTBACK_FUNCTION void normal_rows(Block block, Stream stream, std::uint32_t step, int count,
                                     Rows<Real> out) {
     for (int row = 0; row < count; row += normals_per_call) {
-        bits_sweep(block, stream, step, row / normals_per_call, out.from(row));
-        for (int pair = row; pair < row + normals_per_call; pair += 2) {
-            box_muller_sweep(block, out[pair], out[pair + 1]);
+        // A GPU keeps the bits in its registers.
+        alignas(16) Real held[normals_per_call * chains];
+        const Rows<Real> work = one_lane ? Rows<Real>{held, chains} : out.from(row);
+        bits_sweep(block, stream, step, row / normals_per_call, work);
+        box_muller_sweep(block, work[0], work[1]);
+        box_muller_sweep(block, work[2], work[3]);
+        if constexpr (one_lane) {
+            const Lanes<Real, chains> at{0};
+            DRIFTBACK_UNROLL
+            for (int k = 0; k < normals_per_call; ++k) at.put(out[row + k], at(work[k]));
         }
     }
 }
 
 /// The normals of a Brownian path. Steps are drawn in groups that use whole calls of Philox, so that no
-/// bits go to waste; the counter holds the group's first step. With `split`, that many steps share out the
-/// normals of one step of a path with that many times the components.
+/// bits go to waste; the counter holds the group's first step. With `split`, a power of two, that many steps
+/// share out the normals of one step of a path with that many times the components.
 class PathNoise {
 public:
     PathNoise(Stream stream, int components, int split = 1)
         : stream_(stream),
           components_(components),
-          split_(split),
+          split_bits_(std::countr_zero(static_cast<unsigned>(split))),
           group_(split * normals_per_call / std::gcd(normals_per_call, split * components)) {}
 
     DRIFTBACK_FUNCTION int group() const { return group_; }
@@ -111,14 +118,14 @@ public:
     template <class Real>
     DRIFTBACK_FUNCTION Rows<Real> at(Block block, int step, bool fresh, Rows<Real> work) const {
         const int within = step & (group_ - 1);
-        if (fresh || within == 0) normal_rows(block, stream_, (step - within) / split_, rows(), work);
+        if (fresh || within == 0) normal_rows(block, stream_, (step - within) >> split_bits_, rows(), work);
         return work.from(within * components_);
     }
 
 private:
     Stream stream_;
     int components_;
-    int split_;
+    int split_bits_;
     int group_;
 };
 

@@ -84,12 +84,19 @@ struct Pack {
         for (int i = 0; i < N; ++i) part[i] = value - Register{};
     }
 
-    DRIFTBACK_INLINE Pack<T, 1> get(int i) const {
-        Pack<T, 1> one;
-        one.part[0] = part[i];
-        return one;
+    /// Slice k, if the pack is cut into slices of W registers.
+    template <int W = 1>
+    DRIFTBACK_INLINE Pack<T, W> get(int k) const {
+        Pack<T, W> slice;
+        DRIFTBACK_UNROLL
+        for (int i = 0; i < W; ++i) slice.part[i] = part[k * W + i];
+        return slice;
     }
-    DRIFTBACK_INLINE void set(int i, const Pack<T, 1>& one) { part[i] = one.part[0]; }
+    template <int W>
+    DRIFTBACK_INLINE void set(int k, const Pack<T, W>& slice) {
+        DRIFTBACK_UNROLL
+        for (int i = 0; i < W; ++i) part[k * W + i] = slice.part[i];
+    }
 
     DRIFTBACK_PACK_OPERATOR(+)
     DRIFTBACK_PACK_OPERATOR(-)
@@ -191,16 +198,13 @@ private:
     }
 };
 
-/// Combines the N registers of a pack into one, as a balanced tree. N is a power of two.
-template <class T, int N, class Combine>
-DRIFTBACK_INLINE Pack<T, 1> fold(const Pack<T, N>& pack, const Combine& combine) {
-    if constexpr (N == 1) {
+/// Combines the slices of W registers into one, as a balanced tree. Their number is a power of two.
+template <int W = 1, class T, int N, class Combine>
+DRIFTBACK_INLINE Pack<T, W> fold(const Pack<T, N>& pack, const Combine& combine) {
+    if constexpr (N == W) {
         return pack;
     } else {
-        Pack<T, N / 2> half;
-        DRIFTBACK_UNROLL
-        for (int i = 0; i < N / 2; ++i) half.set(i, combine(pack.get(i), pack.get(i + N / 2)));
-        return fold(half, combine);
+        return fold<W>(combine(pack.template get<N / 2>(0), pack.template get<N / 2>(1)), combine);
     }
 }
 

@@ -16,7 +16,8 @@
 #endif
 
 // Each marks a function that kernels call. A sweep keeps its packs in registers only if its whole body is
-// inlined. On a GPU everything is, so that the compiler sees which rows are in shared memory.
+// inlined. On a GPU everything is, so that the compiler sees which rows are in shared memory, but for long
+// code that many kernels call, which DRIFTBACK_OUTLINED compiles once.
 #ifdef __CUDACC__
 #define DRIFTBACK_INLINE __host__ __device__ __forceinline__
 #else
@@ -26,13 +27,16 @@
 #if defined(__CUDA_ARCH__)
 #define DRIFTBACK_FUNCTION DRIFTBACK_INLINE
 #define DRIFTBACK_SWEEP DRIFTBACK_INLINE
+#define DRIFTBACK_OUTLINED __host__ __device__ __noinline__
 #define DRIFTBACK_UNROLL _Pragma("unroll")
 #elif defined(__CUDACC__)
 #define DRIFTBACK_FUNCTION __host__ __device__ inline
 #define DRIFTBACK_SWEEP DRIFTBACK_FUNCTION
+#define DRIFTBACK_OUTLINED DRIFTBACK_FUNCTION
 #define DRIFTBACK_UNROLL
 #else
 #define DRIFTBACK_FUNCTION inline
 #define DRIFTBACK_SWEEP __attribute__((flatten, noinline)) inline
+#define DRIFTBACK_OUTLINED DRIFTBACK_FUNCTION
 #define DRIFTBACK_UNROLL _Pragma("GCC unroll 16")
 #endif

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "core/block.hpp"
 #include "core/device_array.hpp"
@@ -11,8 +12,14 @@ namespace driftback {
 namespace detail {
 
 inline constexpr int largest_team = 128;
-/// Three teams on a multiprocessor leave a thread 168 registers.
-using TeamBounds = Kokkos::LaunchBounds<largest_team, 3>;
+
+/// So many full teams on a multiprocessor leave each thread `Kernel::registers`.
+template <class Kernel>
+inline constexpr int teams_of = 65536 / Kernel::registers / largest_team;
+
+/// This puts a kernel's members in constant memory. As arguments, those that are indexed would be copied to
+/// each thread's stack.
+using InConstantMemory = Kokkos::Experimental::WorkItemProperty::HintHeavyWeight_t;
 
 /// The block of at most `lanes` particles that begins `start` into `ids`.
 template <class Real>
@@ -51,7 +58,9 @@ struct SlotLaunch {
 /// another's.
 template <class Real, class Kernel>
 struct TeamLaunch {
-    using Policy = Kokkos::TeamPolicy<TeamBounds>;
+    // The bound is that of one large team, since Kokkos refuses a launch if fewer teams fit than it asks for.
+    using Policy =
+        Kokkos::TeamPolicy<Kokkos::LaunchBounds<teams_of<Kernel> * largest_team, 1>, InConstantMemory>;
     static constexpr int alignment = 16;
 
     Kernel kernel;
@@ -59,7 +68,7 @@ struct TeamLaunch {
     int threads;
     int bytes;
 
-    DRIFTBACK_FUNCTION void operator()(const Policy::member_type& team) const {
+    DRIFTBACK_FUNCTION void operator()(const typename Policy::member_type& team) const {
         auto* shared = static_cast<Real*>(team.team_scratch(0).get_shmem_aligned(bytes, alignment));
 #ifdef __CUDA_ARCH__
         __builtin_assume(__isShared(shared));
@@ -88,26 +97,14 @@ struct TeamLaunch {
 template <class Real>
 class Workspace {
 public:
-    explicit Workspace(int rows, int least_lanes = 0)
-        : lane_bytes_(std::max(rows, 1) * static_cast<Count>(sizeof(Real))), slots_(kernel_threads()) {
-        if (one_lane && !lacks_gpu()) {
+    explicit Workspace(int rows, int least_lanes = 0) : rows_(std::max(rows, 1)), slots_(kernel_threads()) {
+        if (interleaved()) {
             team_ = largest_team_that_fits();
-            if (team_ > 0) return;
-            // Neighbouring threads hold neighbouring packs of each row, so that their accesses coalesce.
-            slots_ = std::clamp<Count>(gpu_bytes / (lane_bytes_ * chains), 1, slots_);
-            row_stride_ = slots_ * chains;
-            slot_stride_ = chains;
-            memory_ = {"workspace", rows * row_stride_};
+            slots_ = std::clamp<Count>(gpu_bytes / bytes_for(chains), 1, slots_);
         } else {
-            while (lanes_ > std::max(least_lanes, lane_multiple<Real>) && lanes_ * lane_bytes_ > l1_bytes)
+            while (lanes_ > std::max(least_lanes, lane_multiple<Real>) && bytes_for(lanes_) > l1_bytes)
                 lanes_ /= 2;
-            // A cache line between rows keeps them from sharing cache sets; a page between threads keeps
-            // one's prefetcher off the other's lines.
-            row_stride_ = lanes_ + 64 / sizeof(Real);
-            slot_stride_ = rows * row_stride_ + 4096 / sizeof(Real);
-            memory_ = {"workspace", slots_ * slot_stride_};
         }
-        memory_.clear();
     }
 
     int lanes() const { return lanes_; }
@@ -116,51 +113,63 @@ public:
 
     /// Calls `kernel(block, rows)` for all of `ids`, and waits for it.
     template <class Kernel>
-    void for_blocks(const std::string& label, IdRange ids, const Kernel& kernel) const {
+    void for_blocks(const std::string& label, IdRange ids, const Kernel& kernel) {
         if (ids.count == 0) return;
         if constexpr (one_lane) {
-            if (team_ > 0)
-                return detail::TeamLaunch<Real, Kernel>{kernel, ids, team_,
-                                                        static_cast<int>(team_bytes(team_))}
-                    .run(label);
+            const auto bytes = static_cast<int>(bytes_for(Count{team_} * chains));
+            if (team_ > 0) return detail::TeamLaunch<Real, Kernel>{kernel, ids, team_, bytes}.run(label);
         }
         const Count shared = ceil_div(ceil_div(ids.count, slots_), lane_multiple<Real>) * lane_multiple<Real>;
         const int lanes = static_cast<int>(std::clamp<Count>(shared, lane_multiple<Real>, lanes_));
         const Count slots = std::min(slots_, ceil_div(ids.count, lanes));
         const Count taken = slots * lanes;
         taken_.write({0, taken_.size()}, &taken);
-        for_items<detail::TeamBounds>(
+        const auto [row_stride, slot_stride] = make_room(slots);
+        for_items<Kokkos::LaunchBounds<detail::largest_team, detail::teams_of<Kernel>>,
+                  detail::InConstantMemory>(
             label, slots,
             detail::SlotLaunch<Real, Kernel>{
-                kernel, ids, lanes, slots, {memory_.data(), row_stride_}, slot_stride_, taken_.data()});
+                kernel, ids, lanes, slots, {memory_.data(), row_stride}, slot_stride, taken_.data()});
     }
 
 private:
     static constexpr Count l1_bytes = 32 << 10;
+    /// About the most that Kokkos 4 gives a team. Kokkos 5 gives more, but then too few warps fit at once.
+    static constexpr Count team_bytes = 39 << 10;
     static constexpr Count gpu_bytes = 1 << 30;
 
-    Count team_bytes(int threads) const { return lane_bytes_ * chains * threads; }
+    /// Whether neighbouring threads hold neighbouring packs of each row, so that their accesses coalesce.
+    static bool interleaved() { return one_lane && !lacks_gpu(); }
+    Count bytes_for(Count lanes) const { return lanes * rows_ * static_cast<Count>(sizeof(Real)); }
 
     /// 0 if not even a warp does.
     int largest_team_that_fits() const {
-        Count room = Kokkos::TeamPolicy<>::scratch_size_max(0) - 64;
-#ifdef KOKKOS_ENABLE_CUDA
-        // Kokkos refuses a launch if fewer teams fit than the bounds ask for. It takes about 1 kB from each.
-        const auto shared = static_cast<Count>(Kokkos::Cuda().cuda_device_prop().sharedMemPerMultiprocessor);
-        room = std::min(room, shared / detail::TeamBounds::minBperSM - 2048);
-#endif
+        const Count room = std::min<Count>(team_bytes, Kokkos::TeamPolicy<>::scratch_size_max(0) - 64);
         for (int threads = detail::largest_team; threads >= 32; threads /= 2) {
-            if (team_bytes(threads) <= room) return threads;
+            if (bytes_for(Count{threads} * chains) <= room) return threads;
         }
         return 0;
     }
 
-    Count lane_bytes_;
+    /// Returns the strides of rows and of slots.
+    std::pair<Count, Count> make_room(Count slots) {
+        // On a CPU, a cache line between rows keeps them from sharing cache sets, and a page between threads
+        // keeps one's prefetcher off the other's lines.
+        const Count row_stride = interleaved() ? slots * chains : lanes_ + 64 / sizeof(Real);
+        const Count slot_stride = interleaved() ? chains : rows_ * row_stride + 4096 / sizeof(Real);
+        const Count size = interleaved() ? rows_ * row_stride : slots_ * slot_stride;
+        if (memory_.size() < size) {
+            memory_ = {};  // so that the old and the new are not both held
+            memory_ = {"workspace", size};
+            memory_.clear();
+        }
+        return {row_stride, slot_stride};
+    }
+
+    int rows_;
     Count slots_;
     int lanes_ = max_lanes;
     int team_ = 0;  // its threads, if the rows are in shared memory
-    Count row_stride_ = 0;
-    Count slot_stride_ = 0;
     DeviceArray<Real> memory_;
     DeviceArray<Count> taken_{"particles taken", one_lane ? 0 : 1};
 };

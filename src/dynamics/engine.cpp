@@ -6,15 +6,16 @@
 #include "core/workspace.hpp"
 #include "dynamics/fused_kernel.hpp"
 #include "formula/tape.hpp"
+#include "score/any_score.hpp"
 
 namespace driftback {
 namespace {
 
-template <class Real>
+template <class Real, class Score>
 class FusedEngine final : public Engine {
 public:
-    FusedEngine(const Routine& routine, std::vector<double> times)
-        : times_(std::move(times)), score_(routine.score) {
+    FusedEngine(const Routine& routine, std::vector<double> times, Score score)
+        : times_(std::move(times)), score_(std::move(score)), needs_(score_.needs()) {
         std::vector<Assignment> changes = routine.assignments;
         std::erase_if(changes, [](const Assignment& a) { return a.value == Expr::variable(a.variable); });
         Program program = compile(changes, plan_rows(routine, changes));
@@ -23,17 +24,17 @@ public:
         kernel_.coefficients_per_step = std::ssize(program.coefficients);
         kernel_.score_calls = static_cast<int>(program.score_times.size());
         cost_ += 2.0 * static_cast<double>(program.terms.size()) + 8.0 * kernel_.length +
-                 kernel_.score_calls * score_.needs.cost;
+                 kernel_.score_calls * needs_.cost;
         Exprs uniforms = program.coefficients;
         uniforms.insert(uniforms.end(), program.score_times.begin(), program.score_times.end());
         uniforms_.emplace(uniforms);
-        workspace_.emplace(program.rows, score_.needs.least_lanes);
+        workspace_.emplace(program.rows, needs_.least_lanes);
         upload(program, routine);
     }
 
     int window() const override {
         const Count numbers =
-            1 + kernel_.coefficients_per_step + kernel_.score_calls * score_.needs.numbers_per_time;
+            1 + kernel_.coefficients_per_step + kernel_.score_calls * needs_.numbers_per_time;
         const double by_time = 5e8 / cost_ / std::max(32, workspace_->lanes());
         return static_cast<int>(
             std::clamp(std::min(1e6 / static_cast<double>(numbers), by_time), 1.0, 4096.0));
@@ -87,7 +88,7 @@ private:
             if (part.op() == Op::variable) read.insert(part.index());
             if (part.op() == Op::normal) sources.insert(static_cast<int>(part.value()));
         }
-        RowPlan plan{{}, 0, score_.needs.work_rows};
+        RowPlan plan{{}, 0, needs_.work_rows};
         int& row = plan.first_free;
         for (int f = 0; f < most_fields; ++f) {
             const int width = routine.widths[f];
@@ -161,10 +162,11 @@ private:
     }
 
     std::vector<double> times_;
-    detail::FusedKernel<Real> kernel_;
+    detail::FusedKernel<Real, decltype(std::declval<Score>().at_times({}))> kernel_;
     double cost_ = 1;
     int last_step_ = 0;
-    AnyScore<Real> score_;
+    Score score_;
+    ScoreNeeds needs_;
     std::optional<Tape> uniforms_;  // the coefficients, then the times of the score's calls
     std::optional<Workspace<Real>> workspace_;
     DeviceArray<Instruction> instructions_;
@@ -176,8 +178,10 @@ private:
 }  // namespace
 
 std::unique_ptr<Engine> make_engine(const Routine& routine, std::vector<double> times, Scalar precision) {
-    return with_real(precision, [&]<class Real>(Real) -> std::unique_ptr<Engine> {
-        return std::make_unique<FusedEngine<Real>>(routine, std::move(times));
+    return with_real(precision, [&]<class Real>(Real) {
+        return with_score<Real>(routine.score, [&]<class Score>(Score score) -> std::unique_ptr<Engine> {
+            return std::make_unique<FusedEngine<Real, Score>>(routine, std::move(times), std::move(score));
+        });
     });
 }
 

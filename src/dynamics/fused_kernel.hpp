@@ -5,7 +5,6 @@
 #include "core/noise.hpp"
 #include "dynamics/engine.hpp"
 #include "formula/executor.hpp"
-#include "score/any_score.hpp"
 
 namespace driftback::detail {
 
@@ -26,8 +25,10 @@ struct NoiseRows {
     int row = 0;
 };
 
-template <class Real>
+template <class Real, class ScoreSweep>
 struct FusedKernel {
+    static constexpr int registers = ScoreSweep::registers;
+
     FieldRows<Real> fields[most_fields];
     NoiseRows sources[noise_sources];
     // The rows of a step's normals depend on its place in a group of steps, so there is code for each place.
@@ -41,7 +42,7 @@ struct FusedKernel {
     int first_step = 0;  // of the window that `coefficients` and `score` cover
     const Real* coefficients = nullptr;
     Count coefficients_per_step = 0;
-    AnyScoreSweep<Real> score{};
+    ScoreSweep score{};
     int score_calls = 0;
 
     int from = 0;
@@ -56,7 +57,7 @@ struct FusedKernel {
         const Real* now = coefficients + (step - first_step) * coefficients_per_step;
         const Instruction* code = instructions + (step & (places - 1)) * length;
         for (int k = 0; k < length; ++k) {
-            const Instruction& in = code[k];
+            const Instruction in = code[k];
             const int call = (step - first_step) * score_calls + in.b;
             if (in.op != Op::score) {
                 execute(block, in, terms, now, rows);

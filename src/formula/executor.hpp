@@ -23,7 +23,7 @@ DRIFTBACK_SWEEP void sum_sweep(Block block, const Instruction& in, const Term* t
     Real* out = rows[in.out];
     for (int lane = 0; lane < block.lanes; lane += Parts * part_lanes) {
         Part sum[Parts];
-        const auto take = [&](const Term& term, const auto& combine) {
+        const auto take = [&](const Term term, const auto& combine) {
             const Part scale = coefficients[term.coefficient];
             const auto each = [&](const auto& value) {
                 DRIFTBACK_UNROLL
@@ -61,7 +61,7 @@ DRIFTBACK_SWEEP void map_sweep(Block block, Instruction in, const Real* coeffici
 }
 
 template <class Real>
-DRIFTBACK_FUNCTION Real library_function(Op op, Real a, Real b) {
+DRIFTBACK_OUTLINED Real library_function(Op op, Real a, Real b) {
     if (op == Op::asin) return std::asin(a);
     if (op == Op::acos) return std::acos(a);
     if (op == Op::atan2) return std::atan2(a, b);
@@ -74,6 +74,27 @@ DRIFTBACK_SWEEP void library_sweep(Block block, Instruction in, const Real* coef
         const auto read = [&](Operand from) { return from >= 0 ? rows[from][lane] : coefficients[~from]; };
         rows[in.out][lane] = library_function(in.op, read(in.a), read(in.b));
     }
+}
+
+template <class Real>
+DRIFTBACK_OUTLINED void transcendental_sweep(Block block, Instruction in, const Real* coefficients,
+                                             Rows<Real> rows) {
+    using P = const Pack<Real>&;
+    if (one_lane) block.lanes = chains;  // which a GPU's compiler must know
+    const auto map = [&](const auto& f) { map_sweep(block, in, coefficients, rows, f); };
+    // clang-format off
+    switch (in.op) {
+        case Op::power: return map([](P a, P b, P) { return where_equal(b, 0, 1, exp(b * log(a))); });
+        case Op::exp:   return map([](P a, P, P) { return exp(a); });
+        case Op::expm1: return map([](P a, P, P) { return expm1(a); });
+        case Op::log:   return map([](P a, P, P) { return log(a); });
+        case Op::log1p: return map([](P a, P, P) { return log1p(a); });
+        case Op::sin:   return map([](P a, P, P) { return sin(a); });
+        case Op::cos:   return map([](P a, P, P) { return cos(a); });
+        case Op::tanh:  return map([](P a, P, P) { return tanh(a); });
+        default:        return library_sweep(block, in, coefficients, rows);
+    }
+    // clang-format on
 }
 
 }  // namespace detail
@@ -97,7 +118,6 @@ DRIFTBACK_FUNCTION void execute(Block block, const Instruction& in, const Term* 
     // clang-format off
     switch (in.op) {
         case Op::divide: return map([](P a, P b, P) { return a / b; });
-        case Op::power:  return map([](P a, P b, P) { return where_equal(b, 0, 1, exp(b * log(a))); });
         case Op::min:    return map([](P a, P b, P) { return unless_nan(a, where_greater(b, a, a, b)); });
         case Op::max:    return map([](P a, P b, P) { return unless_nan(a, larger(a, b)); });
         case Op::less:   return map([](P a, P b, P) { return unless_nan(a, unless_nan(b, where_greater(b, a, 1, 0))); });
@@ -105,14 +125,7 @@ DRIFTBACK_FUNCTION void execute(Block block, const Instruction& in, const Term* 
         case Op::where:  return map([](P a, P b, P c) { return unless_nan(a, where_equal(a, 0, c, b)); });
         case Op::abs:    return map([](P a, P, P) { return abs(a); });
         case Op::floor:  return map([](P a, P, P) { return floor(a); });
-        case Op::exp:    return map([](P a, P, P) { return exp(a); });
-        case Op::expm1:  return map([](P a, P, P) { return expm1(a); });
-        case Op::log:    return map([](P a, P, P) { return log(a); });
-        case Op::log1p:  return map([](P a, P, P) { return log1p(a); });
-        case Op::sin:    return map([](P a, P, P) { return sin(a); });
-        case Op::cos:    return map([](P a, P, P) { return cos(a); });
-        case Op::tanh:   return map([](P a, P, P) { return tanh(a); });
-        default:         return detail::library_sweep(block, in, coefficients, rows);
+        default:         return detail::transcendental_sweep(block, in, coefficients, rows);
     }
     // clang-format on
 }

@@ -11,8 +11,8 @@ namespace driftback {
 using Operand = int;
 inline constexpr int no_row = -1;
 
-/// coefficient · first · second, where either row may be absent.
-struct Term {
+/// coefficient · first · second, where either row may be absent. A GPU reads it in one access.
+struct alignas(16) Term {
     int coefficient;
     int first;
     int second;
@@ -21,7 +21,7 @@ struct Term {
 /// One sweep over a block. `add` sums the terms a, …, b − 1 in order, which covers all arithmetic but
 /// division, and then takes the square root if c is 1. `score` makes call number b, at the point in the rows
 /// from a, with the rows from c to work in.
-struct Instruction {
+struct alignas(16) Instruction {
     Op op;
     int out;
     Operand a = 0;

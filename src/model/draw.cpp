@@ -11,6 +11,8 @@ namespace detail {
 
 template <class Real>
 struct DrawKernel {
+    static constexpr int registers = 128;
+
     Stream stream;
     int dimension;
     Count modes;

@@ -1,9 +1,12 @@
 #pragma once
 
-#include <algorithm>
+// A score owns the tables that its sweeps point into. It says what it `needs()`, and `at_times(times)` gives
+// a sweep that is valid until the next call. `sweep(block, index, x, s, work)` sets s to the score at x and
+// times[index]. On a GPU, a kernel with that sweep may use `Sweep::registers` for each thread.
+
 #include <memory>
-#include <optional>
 #include <span>
+#include <variant>
 
 #include "score/exact_score.hpp"
 #include "score/grid_score.hpp"
@@ -11,68 +14,28 @@
 
 namespace driftback {
 
-/// The sweep of whichever score a routine calls.
+/// For a routine that calls none. It is its own sweep.
 template <class Real>
-struct AnyScoreSweep {
-    ExactScoreSweep<Real> exact{};
-    GridScoreSweep<Real> grid{};
-    NetworkScoreSweep<Real, float> network{};
-    NetworkScoreSweep<Real, Real> wide_network{};
+struct NoScore {
+    static constexpr int registers = is_single<Real> ? 64 : 96;
 
-    /// s = the score at x and the window's time `index`.
-    DRIFTBACK_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s,
-                                       Rows<Real> work) const {
-        if (exact.dimension > 0) return exact(block, index, x, s, work);
-        if (grid.dimension > 0) return grid(block, index, x, s);
-        if (network.layers > 0) return network(block, index, x, s, work);
-        wide_network(block, index, x, s, work);
-    }
+    ScoreNeeds needs() const { return {}; }
+    NoScore at_times(std::span<const double>) const { return {}; }
+    DRIFTBACK_INLINE void operator()(Block, int, Rows<Real>, Rows<Real>, Rows<Real>) const {}
 };
 
-/// It owns what its sweeps point into.
-template <class Real>
-class AnyScore {
-public:
-    explicit AnyScore(const ScoreSource& source) {
-        if (const auto* law = std::get_if<ExactLaw>(&source)) {
-            exact_.emplace(*law);
-            needs = {exact_->work_rows(), 0, exact_->numbers_per_time(), law->cost()};
-        } else if (const auto* table = std::get_if<std::shared_ptr<const ScoreTable>>(&source)) {
-            grid_.emplace(*table);
-        } else if (const auto* network = std::get_if<std::shared_ptr<const ScoreNetwork>>(&source)) {
-            if ((*network)->precision == Scalar::float32) {
-                network_.emplace(*network);
-            } else {
-                wide_network_.emplace(*network);
-            }
-            const Mlp& mlp = (*network)->mlp;
-            needs = {2 * std::ranges::max(mlp.widths), lane_multiple<float>,
-                     mlp.widths[1] + 4 * mlp.widths.back(), static_cast<double>(mlp.size())};
-        }
-    }
-
-    struct Needs {
-        int work_rows = 0;
-        int least_lanes = 0;
-        Count numbers_per_time = 0;
-        double cost = 500;  // roughly the arithmetic operations at one point
-    } needs;
-
-    /// A sweep for these times, valid until the next call.
-    AnyScoreSweep<Real> at_times(std::span<const double> times) {
-        AnyScoreSweep<Real> sweep;
-        if (exact_) sweep.exact = exact_->at_times(times);
-        if (grid_) sweep.grid = grid_->at_times(times);
-        if (network_) sweep.network = network_->at_times(times);
-        if (wide_network_) sweep.wide_network = wide_network_->at_times(times);
-        return sweep;
-    }
-
-private:
-    std::optional<ExactScore<Real>> exact_;
-    std::optional<GridScore<Real>> grid_;
-    std::optional<NetworkScore<Real, float>> network_;
-    std::optional<NetworkScore<Real, Real>> wide_network_;
-};
+/// Calls `use` with the score of this source. Each kind has its own type, and so its own kernel: one for all
+/// would need the registers of the largest.
+template <class Real, class Use>
+auto with_score(const ScoreSource& source, const Use& use) {
+    if (const auto* law = std::get_if<ExactLaw>(&source)) return use(ExactScore<Real>(*law));
+    if (const auto* table = std::get_if<std::shared_ptr<const ScoreTable>>(&source))
+        return use(GridScore<Real>(*table));
+    const auto* network = std::get_if<std::shared_ptr<const ScoreNetwork>>(&source);
+    if (network == nullptr) return use(NoScore<Real>{});
+    if (!is_single<Real> && (*network)->precision == Scalar::float64)
+        return use(NetworkScore<Real, Real>(*network));
+    return use(NetworkScore<Real, float>(*network));
+}
 
 }  // namespace driftback

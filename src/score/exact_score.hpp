@@ -26,6 +26,8 @@ DRIFTBACK_SWEEP void turn_sweep(Block block, const Real* axes, int down, int acr
 /// What a kernel needs to evaluate the exact score at each of a window of times.
 template <class Real>
 struct ExactScoreSweep {
+    static constexpr int registers = 128;
+
     int dimension = 0;
     Count modes = 0;
     bool shared_shape = false;
@@ -48,14 +50,14 @@ struct ExactScoreSweep {
                 block, detail::AnyShape<Real>{d, modes, means, axes, now[0], now + 1}, x, s, work);
         }
         const detail::SharedShape<Real> law{d, modes, log_weights, means, now[0], now + 1, now + 1 + d};
-        if (axes == nullptr) return detail::shared_shape_score(block, law, x, s, work);
-        detail::turn_sweep(block, axes, d, 1, d, x, s);
-        detail::shared_shape_score(block, law, s, work, work.from(d));
-        detail::turn_sweep(block, axes, 1, d, d, work, s);
+        const bool turned = axes != nullptr;
+        if (turned) detail::turn_sweep(block, axes, d, 1, d, x, s);
+        detail::shared_shape_score(block, law, turned ? s : x, turned ? work : s, work.from(turned ? d : 0));
+        if (turned) detail::turn_sweep(block, axes, 1, d, d, work, s);
     }
 };
 
-/// The score of a Gaussian mixture. It owns the device copies that its sweeps point into.
+/// The score of a Gaussian mixture.
 template <class Real>
 class ExactScore {
 public:
@@ -71,14 +73,12 @@ public:
         frames_ = to_device<Real>("means and axes", frame);
     }
 
-    int work_rows() const {
-        if (!shared_shape_) return detail::any_shape_rows(d_);
-        return detail::shared_shape_rows + (law_.rotated() ? d_ : 0);
+    ScoreNeeds needs() const {
+        const int rows = shared_shape_ ? detail::shared_shape_rows + (law_.rotated() ? d_ : 0)
+                                       : detail::any_shape_rows(d_);
+        return {rows, 0, terms_per_time() + frame_per_time(), law_.cost()};
     }
 
-    Count numbers_per_time() const { return terms_per_time() + frame_per_time(); }
-
-    /// A sweep for these times, valid until the next call.
     ExactScoreSweep<Real> at_times(std::span<const double> times) {
         std::vector<double> terms;
         std::vector<double> frames;

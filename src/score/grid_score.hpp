@@ -31,13 +31,15 @@ struct GridScoreSweep {
         Real share;     // of the slice after
     };
 
+    static constexpr int registers = 128;
+
     int dimension = 0;
     Axis axes[3] = {};
     const float* values = nullptr;
     Count slice = 0;
     const Moment* moments = nullptr;
 
-    DRIFTBACK_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s) const {
+    DRIFTBACK_FUNCTION void operator()(Block block, int index, Rows<Real> x, Rows<Real> s, Rows<Real>) const {
         if (dimension == 1) return sweep<1>(block, moments[index], x, s);
         if (dimension == 2) return sweep<2>(block, moments[index], x, s);
         sweep<3>(block, moments[index], x, s);
@@ -99,7 +101,7 @@ struct GridScoreSweep {
     }
 };
 
-/// It owns what its sweeps point into. A CPU reads the table itself.
+/// A GPU gets a copy of the table, and a CPU reads the table itself.
 template <class Real>
 class GridScore {
 public:
@@ -127,7 +129,8 @@ public:
         }
     }
 
-    /// A sweep for these times, valid until the next call.
+    ScoreNeeds needs() const { return {}; }
+
     GridScoreSweep<Real> at_times(std::span<const double> times) {
         const std::vector<double>& known = table_->times;
         std::vector<Moment> moments;

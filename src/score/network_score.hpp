@@ -11,7 +11,7 @@
 #include "core/device_array.hpp"
 #include "formula/tape.hpp"
 #include "network/detail/layer.hpp"
-#include "score/score_network.hpp"
+#include "score/score.hpp"
 
 namespace driftback {
 
@@ -20,6 +20,8 @@ namespace driftback {
 /// biases.
 template <class Real, class Net>
 struct NetworkScoreSweep {
+    static constexpr int registers = 168;
+
     int layers = 0;
     int widest = 0;
     Activation activation{};
@@ -88,7 +90,6 @@ struct NetworkScoreSweep {
     }
 };
 
-/// It owns what its sweeps point into.
 template <class Real, class Net>
 class NetworkScore {
 public:
@@ -110,7 +111,12 @@ public:
         parameters_ = to_device<Net>("parameters", parameters);
     }
 
-    /// A sweep for these times, valid until the next call.
+    ScoreNeeds needs() const {
+        const Mlp& mlp = network_->mlp;
+        return {2 * widest_, lane_multiple<float>, mlp.widths[1] + 4 * mlp.widths.back(),
+                static_cast<double>(mlp.size())};
+    }
+
     NetworkScoreSweep<Real, Net> at_times(std::span<const double> times) {
         const Mlp& mlp = network_->mlp;
         std::vector<double> biases;

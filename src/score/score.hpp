@@ -51,6 +51,14 @@ struct ScoreTable {
 using ScoreSource = std::variant<std::monostate, ExactLaw, std::shared_ptr<const ScoreTable>,
                                  std::shared_ptr<const ScoreNetwork>>;
 
+/// What a score's sweep asks of the kernel that calls it.
+struct ScoreNeeds {
+    int work_rows = 0;
+    int least_lanes = 0;
+    Count numbers_per_time = 0;
+    double cost = 500;  // roughly the arithmetic operations at one point
+};
+
 /// A score as dynamics take it.
 struct ScoreInUse {
     Exprs formula;

@@ -9,6 +9,8 @@ namespace driftback::test {
 /// Loads a block, calls `sweep(block, x, work)`, and stores the first rows of `work` over the input.
 template <class Real, class Sweep>
 struct InPlace {
+    static constexpr int registers = 128;
+
     Sweep sweep;
     int width;
     Real* data;
@@ -98,7 +100,7 @@ Points exact_score(Scalar precision, const Mixture& law, const Preset& sde, doub
     return with_real(precision, [&]<class Real>(Real) {
         ExactScore<Real> score({&law, sde});
         const std::vector<double> times = {sde.t_end, t};
-        return run_sweep<Real>(points, 0, score.work_rows(), ScoreSweep<Real>{score.at_times(times)});
+        return run_sweep<Real>(points, 0, score.needs().work_rows, ScoreSweep<Real>{score.at_times(times)});
     });
 }
 

@@ -1,3 +1,4 @@
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -89,6 +90,38 @@ TEST_P(EachActivation, TheKernelGivesTheSameOutputs) {
         for (int i = 0; i < x.size(); ++i)
             EXPECT_NEAR(s[i][1], plainly(network.mlp, {x[i][0], x[i][1], 0.3})[1],
                         precision == Scalar::float32 ? 1e-6 : 1e-14);
+    }
+}
+
+// In a GPU's layout the narrow ones have their rows in shared memory, and the wide ones in main memory.
+TEST_P(EachActivation, TheKernelTakesAnyWidthsInEitherPrecision) {
+    const std::vector<std::pair<int, std::vector<int>>> shapes = {
+        {1, {}}, {2, {64, 64}}, {3, {5, 33, 8}}, {11, {32, 9}}, {70, {130, 300}}};
+    for (const auto& [d, hidden] : shapes) {
+        ScoreNetwork network{random_mlp(d + 1, hidden, d, GetParam(), 1, 0),
+                             Scalar::float32,
+                             Prediction::score,
+                             {Expr::clock(Clock::time)}};
+        network.input_scale = 1;
+        Routine routine{{d}, {}, {}, std::make_shared<const ScoreNetwork>(network)};
+        for (const Expr& s : score_call(d)) routine.assignments.push_back({s.index(), s});
+        Points x(150, d);
+        for (std::size_t k = 0; k < x.values.size(); ++k) x.values[k] = std::sin(1.0 * k);
+        for (const Scalar precision : {Scalar::float32, Scalar::float64}) {
+            Field field("test", precision, x.size(), d, {0, x.size()});
+            field.set_points(0, x);
+            const auto engine = make_engine(routine, {0.3, 1}, precision);
+            engine->run({&field}, {0, 7}, 0, 1);
+            engine->run({&field}, {7, x.size() - 7}, 0, 1);
+            const Points s = field.points(field.owned());
+            for (int i = 0; i < x.size(); ++i) {
+                std::vector<double> input(x[i], x[i] + d);
+                input.push_back(0.3);
+                ASSERT_THAT(std::vector(s[i], s[i] + d),
+                            testing::Pointwise(testing::DoubleNear(1e-6), plainly(network.mlp, input)))
+                    << d;
+            }
+        }
     }
 }
 

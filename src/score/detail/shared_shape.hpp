@@ -25,21 +25,35 @@ struct SharedShape {
     const Real* precision;  // 1 / (m² σ² + v)
 };
 
-/// Turns a tile's logits, one to a register, into weights relative to the running maximum in work[0], and
-/// updates that and the total in work[1]. Returns the factor by which earlier sums shrink.
+/// The particles that go through a tile together.
+template <class Real>
+using Slice = Pack<Real, abreast<Real>>;
+
+/// A Slice for each of N modes or components.
+template <class Real, int N>
+struct Slices {
+    static constexpr int width = abreast<Real>;
+    Pack<Real, N * width> all;
+
+    DRIFTBACK_INLINE Slice<Real> operator[](int k) const { return all.template get<width>(k); }
+    DRIFTBACK_INLINE void set(int k, const Slice<Real>& slice) { all.set(k, slice); }
+};
+
+/// Turns a tile's logits into weights relative to the running maximum in work[0], and updates that and the
+/// total in work[1]. Returns the factor by which earlier sums shrink.
 template <bool First, int Tile, class Real>
-DRIFTBACK_INLINE Pack<Real, 1> softmax_tile(Lanes<Real, 1> at, Pack<Real, Tile>& logits, Rows<Real> work) {
-    using One = Pack<Real, 1>;
-    One top = fold(logits, [](const auto& a, const auto& b) { return larger(a, b); });
-    One shrink = 0;
+DRIFTBACK_INLINE Slice<Real> softmax_tile(Lanes<Real, abreast<Real>> at, Slices<Real, Tile>& logits,
+                                          Rows<Real> work) {
+    auto top = fold<abreast<Real>>(logits.all, [](const auto& a, const auto& b) { return larger(a, b); });
+    Slice<Real> shrink = 0;
     if constexpr (!First) {
         top = larger(top, at(work[0]));
         shrink = exp2_nonpositive(at(work[0]) - top);
     }
     DRIFTBACK_UNROLL
-    for (int k = 0; k < Tile; ++k) logits.set(k, logits.get(k) - top);
-    logits = exp2_nonpositive(logits);
-    const One total = fold(logits, [](const auto& a, const auto& b) { return a + b; });
+    for (int k = 0; k < Tile; ++k) logits.set(k, logits[k] - top);
+    logits.all = exp2_nonpositive(logits.all);
+    const auto total = fold<abreast<Real>>(logits.all, [](const auto& a, const auto& b) { return a + b; });
     at.put(work[0], top);
     at.put(work[1], First ? total : fma(at(work[1]), shrink, total));
     return shrink;
@@ -53,27 +67,26 @@ DRIFTBACK_SWEEP void fixed_tile(Block block, const SharedShape<Real>& law, Count
     const Real* means = law.means + first * D;
     Real centres[Tile * D];
     for (int i = 0; i < Tile * D; ++i) centres[i] = law.m * law.stretch[i % D] * means[i];
-    for_lanes<Real, 1>(block, [&](auto at) {
-        Pack<Real, Tile> weights;
+    for_lanes<Real, abreast<Real>>(block, [&](auto at) {
+        Slices<Real, Tile> weights;
         DRIFTBACK_UNROLL
         for (int c = 0; c < D; ++c) {
             const auto point = at(x[c]) * law.stretch[c];
             DRIFTBACK_UNROLL
             for (int k = 0; k < Tile; ++k) {
                 const auto offset = point - centres[k * D + c];
-                weights.set(k, fma(-offset, offset, c == 0 ? log_weights[k] : weights.get(k)));
+                weights.set(k, fma(-offset, offset, c == 0 ? log_weights[k] : weights[k]));
             }
         }
         const auto shrink = softmax_tile<First>(at, weights, work);
-        Pack<Real, D> sum = 0;
+        Slices<Real, D> sum{0};
         DRIFTBACK_UNROLL
         for (int k = 0; k < Tile; ++k) {
             DRIFTBACK_UNROLL
-            for (int c = 0; c < D; ++c) sum.set(c, fma(weights.get(k), means[k * D + c], sum.get(c)));
+            for (int c = 0; c < D; ++c) sum.set(c, fma(weights[k], means[k * D + c], sum[c]));
         }
         DRIFTBACK_UNROLL
-        for (int c = 0; c < D; ++c)
-            at.put(sums[c], First ? sum.get(c) : fma(at(sums[c]), shrink, sum.get(c)));
+        for (int c = 0; c < D; ++c) at.put(sums[c], First ? sum[c] : fma(at(sums[c]), shrink, sum[c]));
     });
 }
 
@@ -83,8 +96,8 @@ DRIFTBACK_SWEEP void general_tile(Block block, const SharedShape<Real>& law, Cou
                                   Rows<Real> sums, Rows<Real> work) {
     const int d = law.dimension;
     const Real* means = law.means + first * d;
-    for_lanes<Real, 1>(block, [&](auto at) {
-        Pack<Real, Tile> weights;
+    for_lanes<Real, abreast<Real>>(block, [&](auto at) {
+        Slices<Real, Tile> weights;
         DRIFTBACK_UNROLL
         for (int k = 0; k < Tile; ++k) weights.set(k, law.log_weights[first + k]);
         for (int c = 0; c < d; ++c) {
@@ -93,14 +106,14 @@ DRIFTBACK_SWEEP void general_tile(Block block, const SharedShape<Real>& law, Cou
             DRIFTBACK_UNROLL
             for (int k = 0; k < Tile; ++k) {
                 const auto offset = fma(factor, means[k * d + c], point);
-                weights.set(k, fma(-offset, offset, weights.get(k)));
+                weights.set(k, fma(-offset, offset, weights[k]));
             }
         }
         const auto shrink = softmax_tile<First>(at, weights, work);
         for (int c = 0; c < d; ++c) {
-            Pack<Real, 1> sum = First ? 0 : at(sums[c]) * shrink;
+            Slice<Real> sum = First ? 0 : at(sums[c]) * shrink;
             DRIFTBACK_UNROLL
-            for (int k = 0; k < Tile; ++k) sum = fma(weights.get(k), means[k * d + c], sum);
+            for (int k = 0; k < Tile; ++k) sum = fma(weights[k], means[k * d + c], sum);
             at.put(sums[c], sum);
         }
     });
