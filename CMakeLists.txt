@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(driftback VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Forward and reverse-time SDEs for huge particle ensembles")
 

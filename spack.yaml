@@ -1,8 +1,8 @@
-# What driftback needs, from Spack: spack env activate . && spack install
+# What driftback needs, from Spack, with GCC 16 as its compiler: spack env activate . && spack install
 # Spack has no RapidCheck, so add one to CMAKE_PREFIX_PATH for the tests, or pass -DBUILD_TESTING=OFF.
 spack:
   specs:
-    - "cmake@3.25:"
+    - "cmake@4.4:"
     - gmake
     - pkgconf
     - mpi

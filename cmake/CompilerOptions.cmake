@@ -1,7 +1,7 @@
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
@@ -24,10 +24,11 @@ function(compile_in_batches target)
 endfunction()
 
 # Adds files that include Kokkos to a target. They alone go through a GPU's compiler and take its layout, so the
-# rest keep the host's vector width.
+# rest keep the host's vector width. They and their headers are C++20, which is as far as nvcc goes.
 function(add_kernels target)
   add_library(${target}_kernels OBJECT ${ARGN})
   compile_in_batches(${target}_kernels)
+  set_target_properties(${target}_kernels PROPERTIES CXX_STANDARD 20)
   target_include_directories(${target}_kernels PRIVATE "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
   target_link_libraries(${target}_kernels PRIVATE Kokkos::kokkos OpenMP::OpenMP_CXX)
   if(DRIFTBACK_ONE_LANE)

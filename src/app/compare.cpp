@@ -94,8 +94,8 @@ std::string compare_command(const CompareArguments& arguments) {
     comm.on_root([&] {
         for (const Path path : arguments.paths) warn_if_changed(path);
         if (arguments.plan.empty()) return;
-        if (!arguments.metrics.empty() &&
-            std::ranges::count(arguments.metrics, "w2") + std::ranges::count(arguments.metrics, "w1") == 0)
+        if (!arguments.metrics.empty() && !std::ranges::contains(arguments.metrics, "w2") &&
+            !std::ranges::contains(arguments.metrics, "w1"))
             throw InputError("--plan needs the metric w2 or w1");
         require_new_file(arguments.plan);
         if (!std::filesystem::is_directory(std::filesystem::absolute(arguments.plan).parent_path()))

@@ -162,7 +162,7 @@ private:
         std::vector<std::string> names = arguments_.metrics;
         std::vector<const Metric*> named;
         for (const Metric& metric : metrics()) {
-            if (std::ranges::count(names, metric.name) > 0) named.push_back(&metric);
+            if (std::ranges::contains(names, metric.name)) named.push_back(&metric);
         }
         if (!sampled_ && !named.empty() &&
             std::ranges::all_of(named, [](const Metric* metric) { return is_transport(*metric); }))
@@ -269,7 +269,7 @@ Json compare_with_deck(const Communicator& comm, const CompareArguments& argumen
         plan_of(arguments.metrics.empty() ? default_metrics(traits) : arguments.metrics, traits);
     const Count points = arguments.points.value_or(
         default_points(rows.size(), rows.dimension, sampled_repeats,
-                       std::ranges::count(plan, "w2_within_modes", &Metric::name) > 0));
+                       std::ranges::contains(plan, "w2_within_modes", &Metric::name)));
     Progress progress("compare");
     for (std::size_t k = 0; k < plan.size(); ++k) {
         progress.report(static_cast<double>(k), static_cast<double>(plan.size()));

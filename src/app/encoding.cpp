@@ -36,7 +36,7 @@ Points Encoding::codes(const Field& flow, IdRange ids) const {
 std::string Encoding::why_no_likelihood() const {
     if (!settings_.end) return "the law at T is not known; give a [reverse.prior]";
     if (!settings_.end->has_density()) return "the law at T has no density";
-    return std::ranges::count(problem_.data.units.scale, 0) > 0 ? "a constant column has no density" : "";
+    return std::ranges::contains(problem_.data.units.scale, 0) ? "a constant column has no density" : "";
 }
 
 double Encoding::log_units() const {

@@ -18,7 +18,6 @@ void fit_times(EnsemblePlan& plan) {
 EnsemblePlan forward_plan(const Problem& problem) {
     const Stepping& stepping = *problem.forward;
     const bool compared = problem.grid && !problem.grid->steady && problem.grid->points > 0;
-    // Apart, since g++ 12 destroys the members of a nested list twice if a later entry throws.
     StepFamily family{{}, [&problem](int steps) { return even_times(0, problem.sde.t_end, steps); }};
     family.dynamics = {problem.sde, {0, problem.sde.t_end}, problem.seed,        {}, {},
                        false,       problem.domain,         stepping.observables};

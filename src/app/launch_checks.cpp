@@ -14,7 +14,7 @@ namespace {
 
 int number_in_environment(const char* name) {
     const char* text = std::getenv(name);
-    return text != nullptr ? std::atoi(text) : 0;
+    return text != nullptr ? static_cast<int>(std::strtol(text, nullptr, 10)) : 0;
 }
 
 /// A job that was given no GPU by mistake would spend its allocation at a small share of the speed.

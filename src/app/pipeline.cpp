@@ -72,7 +72,7 @@ private:
             if (finished_.contains(stage->name())) continue;
             for (const std::string& array :
                  stage.get() == active_ ? std::vector<std::string>() : stage->needs()) {
-                if (state_.contains(array) || std::ranges::count(made, array) > 0) continue;
+                if (state_.contains(array) || std::ranges::contains(made, array)) continue;
                 throw InputError(fmt::format(
                     "cannot resume, because [{}] now needs {}, which the checkpoint no longer holds",
                     stage->name(), array));

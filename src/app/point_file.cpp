@@ -96,7 +96,7 @@ PointFile open_like(const CompareArguments& arguments, const Path& path, const P
                     const std::vector<std::string>& names, bool named) {
     PointFile file = open_one(arguments, path, arguments.columns);
     const std::vector<std::string> own = in_lower_case(file.names());
-    const auto has = [&](const std::string& name) { return std::ranges::count(own, lower_case(name)) > 0; };
+    const auto has = [&](const std::string& name) { return std::ranges::contains(own, lower_case(name)); };
     // Columns that the user has chosen for a typed law come in that order.
     if (file.named() && (named || arguments.columns.empty()) && std::ranges::all_of(names, has))
         return own == in_lower_case(names) ? std::move(file) : open_one(arguments, path, names);

@@ -35,7 +35,7 @@ double available_memory() {
     std::ifstream groups("/proc/self/cgroup");
     for (std::string line; std::getline(groups, line);) {
         const bool unified = line.starts_with("0::");
-        if (!unified && line.find(":memory:") == std::string::npos) continue;
+        if (!unified && !line.contains(":memory:")) continue;
         for (Path group = line.substr(line.find(":/") + 2);; group = group.parent_path()) {
             bytes = std::min(bytes, unified ? number_in("/sys/fs/cgroup/" + group.string() + "/memory.max")
                                             : number_in("/sys/fs/cgroup/memory/" + group.string() +

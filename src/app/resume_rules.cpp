@@ -32,7 +32,7 @@ bool is_fixed(const std::string& section, const std::string& reached, const Deck
     for (const auto& [stage, sections] : milestones) {
         const bool encoded_with =
             stage == "encode" && earlier.has("encode") && (section == "score" || section == "reverse.prior");
-        if (encoded_with || std::ranges::count(sections, section) > 0) return true;
+        if (encoded_with || std::ranges::contains(sections, section)) return true;
         if (stage == reached) break;
     }
     return false;
@@ -45,7 +45,7 @@ void require_same_problem(const Deck& deck, const std::string& earlier, const Pa
     std::string changes;
     const Deck before = Deck::parse(earlier, source);
     for (const auto& [name, description] : deck.changes_since(before)) {
-        const bool is_section = std::ranges::count(schema(), name, &Section::name) > 0;
+        const bool is_section = std::ranges::contains(schema(), name, &Section::name);
         if (is_fixed(is_section ? name : section_of(name), stage, before)) changes += "\n  " + description;
     }
     if (changes.empty()) return;

@@ -54,7 +54,7 @@ bool is_partial(const Path& file) {
 
 /// Whether it is a file, and not a link, that has this near its start.
 bool is_marked(const Path& file, std::string_view mark) {
-    return is_plain_file(file) && first_bytes(file, 256).find(mark) != std::string::npos;
+    return is_plain_file(file) && first_bytes(file, 256).contains(mark);
 }
 
 std::string in_the_way(
@@ -103,8 +103,7 @@ Path RunFolder::default_path(const Path& deck, const std::vector<std::string>& o
     for (const std::string& assignment : overrides) name += "_" + assignment;
     std::string safe = name.substr(0, 160);
     const auto awkward = [](char c) {
-        return std::isalnum(static_cast<unsigned char>(c)) == 0 &&
-               std::string_view("=.,_+-").find(c) == std::string::npos;
+        return std::isalnum(static_cast<unsigned char>(c)) == 0 && !std::string_view("=.,_+-").contains(c);
     };
     std::replace_if(safe.begin() + std::min(std::ssize(safe), std::ssize(deck.stem().string())), safe.end(),
                     awkward, '-');

@@ -38,7 +38,7 @@ public:
     /// The arrays that earlier stages must leave. The rest are freed before it begins.
     virtual std::vector<std::string> needs() const = 0;
     /// Whether it reads an array, if that is there.
-    virtual bool uses(const std::string& array) const { return std::ranges::count(needs(), array) > 0; }
+    virtual bool uses(const std::string& array) const { return std::ranges::contains(needs(), array); }
     /// The arrays that it leaves. The first holds its particles, or is empty.
     virtual std::vector<std::string> leaves() const = 0;
 

@@ -24,7 +24,7 @@ public:
     Json listed_errors(const char* group) const {
         if (!errors_.contains(group)) return withheld_json(errors_["reason"]);
         const Json& entry = errors_[group];
-        const bool known = entry.is_number() || (entry.is_array() && std::ranges::count(entry, Json()) == 0);
+        const bool known = entry.is_number() || (entry.is_array() && !std::ranges::contains(entry, Json()));
         return known ? entry : withheld_json("too few of the pilot's particles survive, or they overflow");
     }
 
@@ -72,7 +72,7 @@ private:
     std::optional<std::string> fault(const char* group, int index, const std::string& label) const {
         if (errors_.contains("withheld")) return errors_["withheld"].get<std::string>();
         if (!errors_.contains("unsettled") ||
-            std::ranges::count(errors_["unsettled"], Json{group, index}) == 0)
+            !std::ranges::contains(errors_["unsettled"], Json{group, index}))
             return std::nullopt;
         return fmt::format(
             "{} has not begun to converge as the steps are halved, and may be off by {:.2g} or more. {}",
@@ -84,7 +84,7 @@ private:
         const double ratio = size / std::max(3 * sampling, 2e-3 * std::abs(value));
         if (!(ratio > worst_) || size == 0 || fault(group, index, label)) return;
         worst_ = ratio;
-        if (errors_.contains("rounded") && std::ranges::count(errors_["rounded"], Json{group, index}) > 0) {
+        if (errors_.contains("rounded") && std::ranges::contains(errors_["rounded"], Json{group, index})) {
             finding_ = fmt::format("The precision limits the result: {} is {}. Set precision = \"float64\".",
                                    label, with_error(value, size));
             return;

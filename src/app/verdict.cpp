@@ -111,7 +111,7 @@ std::string remarks_on(const Json& measures, const std::vector<Entry>& entries) 
 std::string modes_table(const Json& modes) {
     std::vector<Row> rows = {{"mode", "expected share", "found", ""}};
     for (std::size_t k = 0; k < modes["expected"].size() && rows.size() <= 12; ++k) {
-        const bool off = std::ranges::count(modes["off"], Json(k)) > 0;
+        const bool off = std::ranges::contains(modes["off"], Json(k));
         if (!off && modes["expected"].size() > 12) continue;
         rows.push_back({std::to_string(k), fmt::format("{:.4g}", modes["expected"][k].get<double>()),
                         with_error(modes["found"][k], modes["stderr"][k]), off ? "off" : ""});

@@ -58,7 +58,7 @@ PathObservation read_observation(Deck& deck, const Problem& problem, ProcessLabe
     if (problem.dimension() > 256) deck.fail("cnp.tasks", R"(= "paths" takes at most 256 dimensions)");
     PathObservation observation{{}, deck.number("cnp.noise")};
     for (const std::string& name : labels.y) {
-        if (std::ranges::count(names, name) == 0)
+        if (!std::ranges::contains(names, name))
             deck.fail("cnp.y",
                       fmt::format("names {}, but the components are {}", quote(name), listed(names)));
         if (name == "t" || std::ranges::count(labels.y, name) > 1)

@@ -46,7 +46,7 @@ struct CnpSettings {
     std::vector<FileSummary> files;
     std::vector<std::string> dates;  // the x that its tables give as dates
 
-    bool is_date(std::size_t c) const { return std::ranges::count(dates, labels.x[c]) > 0; }
+    bool is_date(std::size_t c) const { return std::ranges::contains(dates, labels.x[c]); }
 };
 
 /// The contents of a model's file.

@@ -113,11 +113,11 @@ private:
 
     Value word(const Value& value) const {
         const auto* text = value.as<std::string>();
-        if (text == nullptr || text->empty() || text->find('\0') != std::string::npos) throw refusal(value);
+        if (text == nullptr || text->empty() || text->contains('\0')) throw refusal(value);
         if (key_.choices.empty()) return value;
-        if (std::ranges::count(key_.choices, lower_case(*text)) > 0) return {lower_case(*text)};
+        if (std::ranges::contains(key_.choices, lower_case(*text))) return {lower_case(*text)};
         if (*text == "squaredcos_cap_v2") throw refusal(value, "; that schedule is 'cosine'");
-        if (lower_case(*text) == "ddpm" && std::ranges::count(key_.choices, "ddim") > 0)
+        if (lower_case(*text) == "ddpm" && std::ranges::contains(key_.choices, "ddim"))
             throw refusal(value, "; DDPM is 'ddim' with eta = 1");
         throw refusal(value, key_.choices.size() > 2
                                  ? "; the nearest is " + quote(nearest_word(*text, key_.choices))

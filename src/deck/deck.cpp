@@ -36,7 +36,7 @@ std::vector<std::string> section_names() {
 std::vector<std::string> key_names(const Section& section) {
     std::vector<std::string> names;
     for (const Key& key : section.keys) {
-        if (std::ranges::count(names, key.name) == 0) names.push_back(key.name);
+        if (!std::ranges::contains(names, key.name)) names.push_back(key.name);
     }
     return names;
 }
@@ -101,8 +101,8 @@ Deck Deck::parse(const std::string& text, const Path& path, const std::vector<st
     for (const std::string& assignment : overrides) {
         deck.document_.apply_override(assignment);
         const std::string key = assignment.substr(0, assignment.find('='));
-        if (key.size() + 1 == assignment.size() && !in_free_table(key) &&
-            std::ranges::count(keys, key) + std::ranges::count(section_names(), key) == 0) {
+        if (key.size() + 1 == assignment.size() && !in_free_table(key) && !std::ranges::contains(keys, key) &&
+            !std::ranges::contains(section_names(), key)) {
             throw InputError(fmt::format("override {}: unknown key; the nearest is {}", quote(assignment),
                                          quote(nearest_key(key))));
         }
@@ -144,17 +144,17 @@ void Deck::refuse_unknown_names() const {
     const std::vector<std::string> keys = all_key_names();
     for (const auto& [name, origin] : document_.sections) {
         if (in_free_table(name)) continue;
-        if (std::ranges::count(keys, name) > 0) fail(name, "takes a value, not a table");
-        if (std::ranges::count(sections, name) > 0) continue;
+        if (std::ranges::contains(keys, name)) fail(name, "takes a value, not a table");
+        if (std::ranges::contains(sections, name)) continue;
         throw InputError(fmt::format("{}: unknown section {}; the nearest is [{}]", origin, quote(name),
                                      nearest_word(name, sections)));
     }
     for (const auto& [name, entry] : document_.entries) {
-        if (std::ranges::count(sections, name) > 0)
+        if (std::ranges::contains(sections, name))
             fail(name, fmt::format("is a section: write [{}] and its keys", name));
-        if (std::ranges::count(keys, name) > 0 && in_free_table(name))
+        if (std::ranges::contains(keys, name) && in_free_table(name))
             fail(name, R"(must be a table, such as { name = "formula" })");
-        if (std::ranges::count(keys, name) > 0 || in_free_table(name)) continue;
+        if (std::ranges::contains(keys, name) || in_free_table(name)) continue;
         throw InputError(fmt::format("{}: unknown key {}; the nearest is {}", entry.origin, quote(name),
                                      quote(nearest_key(name))));
     }
@@ -166,13 +166,12 @@ void Deck::resolve(const Section& section) {
     std::vector<std::string> applicable;
     std::vector<const Key*> missing;
     for (const Key& key : section.keys) {
-        if (!key.kinds.empty() && std::ranges::count(key.kinds, kind) == 0) continue;
+        if (!key.kinds.empty() && !std::ranges::contains(key.kinds, kind)) continue;
         applicable.push_back(key.name);
         if (key.type == KeyType::named_formulas) {
             for (const std::string& member : members(key.name)) {
                 Document::Entry& entry = document_.entries.at(key.name + "." + member);
-                if (member.empty() || member.find('\0') != std::string::npos)
-                    fail(key.name, "has an entry with no name");
+                if (member.empty() || member.contains('\0')) fail(key.name, "has an entry with no name");
                 entry.value = coerce({key.name + "." + member, KeyType::formula, "", ""}, entry);
             }
             continue;
@@ -198,7 +197,7 @@ void Deck::resolve(const Section& section) {
         }
     }
     for (const std::string& name : key_names(section)) {
-        if (!has(name) || kind.empty() || std::ranges::count(applicable, name) > 0) continue;
+        if (!has(name) || kind.empty() || std::ranges::contains(applicable, name)) continue;
         std::vector<std::string> kinds;
         for (const Key& key : section.keys) {
             if (key.name == name) kinds.insert(kinds.end(), key.kinds.begin(), key.kinds.end());
@@ -270,7 +269,7 @@ void Deck::fail(const std::string& name, const std::string& cause) const {
     }
     const auto entry = document_.entries.find(name);
     if (entry != document_.entries.end() && !entry->second.origin.empty()) origin = entry->second.origin;
-    const bool is_section = std::ranges::count(section_names(), name) > 0;
+    const bool is_section = std::ranges::contains(section_names(), name);
     throw InputError(fmt::format("{}: {} {}", origin, is_section ? "[" + name + "]" : name, cause));
 }
 

@@ -43,7 +43,7 @@ Grid read_box(Deck& deck, const Problem& problem) {
                         "differs from the wall that [domain] gives {}; leave it out or make it inf there",
                         problem.data.names[a]));
         }
-        if (std::ranges::count(problem.sde.nonnegative, a) > 0 &&
+        if (std::ranges::contains(problem.sde.nonnegative, a) &&
             (axis.lower.at < 0 || (axis.lower.at == 0 && axis.lower.kind == Boundary::open))) {
             if (axis.lower.kind != Boundary::open || std::isfinite(axis.lower.at))
                 axis.lower = {Boundary::open, 0};

@@ -33,7 +33,7 @@ Table read_for(Deck& deck, const std::string& key, std::vector<std::string> colu
         settings.files.push_back({deck.text(key), table.description()});
         settings.dates.clear();
         for (std::size_t c = 0; c < settings.labels.x.size(); ++c) {
-            if (std::ranges::count(table.dates, table.names[c]) > 0)
+            if (std::ranges::contains(table.dates, table.names[c]))
                 settings.dates.push_back(settings.labels.x[c]);
         }
         if (table.skipped > 0)

@@ -105,7 +105,7 @@ Count read_points_key(Deck& deck, const std::string& section, const Problem& pro
     const std::string key = section + ".points";
     const auto repeats = static_cast<int>(deck.count(section + ".repeats"));
     const bool within_modes =
-        section == "measure" && std::ranges::count(deck.texts("measure.metrics"), "w2_within_modes") > 0;
+        section == "measure" && std::ranges::contains(deck.texts("measure.metrics"), "w2_within_modes");
     deck.settle(key, {std::max<Count>(
                          2, default_points(problem.particles, problem.dimension(), repeats, within_modes))});
     if (problem.dimension() > most_lumped_dimensions && deck.count(key) > most_exact_points)

@@ -115,12 +115,12 @@ Sde read_typed(const Deck& deck, FormulaReader& formulas, int d) {
     const std::vector<std::string>& names = formulas.variables();
     const std::vector<std::string> chosen = deck.texts("sde.nonnegative");
     for (const std::string& name : chosen) {
-        if (std::ranges::count(names, name) > 0) continue;
+        if (std::ranges::contains(names, name)) continue;
         deck.fail("sde.nonnegative",
                   fmt::format("names {}, but the variables are {}", quote(name), listed(names)));
     }
     for (int c = 0; c < d; ++c) {
-        if (std::ranges::count(chosen, names[c]) > 0) sde.nonnegative.push_back(c);
+        if (std::ranges::contains(chosen, names[c])) sde.nonnegative.push_back(c);
     }
     return sde;
 }

@@ -143,7 +143,7 @@ std::set<int> variables_in(std::span<const Expr> exprs) {
 }
 
 bool contains(std::span<const Expr> exprs, const Expr& part) {
-    return std::ranges::count(parts_of(exprs), part) > 0;
+    return std::ranges::contains(parts_of(exprs), part);
 }
 
 }  // namespace driftback

@@ -238,8 +238,7 @@ std::string Kolmogorov::unused_options() const {
         char** values = nullptr;
         petsc_check(PetscOptionsLeftGet(parts_->options, &count, &names, &values));
         for (PetscInt k = 0; k < count; ++k) {
-            if (parts_->settings.petsc_options.find(names[k]) != std::string::npos)
-                unused += fmt::format(" -{}", names[k]);
+            if (parts_->settings.petsc_options.contains(names[k])) unused += fmt::format(" -{}", names[k]);
         }
         petsc_check(PetscOptionsLeftRestore(parts_->options, &count, &names, &values));
     }

@@ -116,7 +116,7 @@ std::vector<double> Landmarks::roots(double from, double to) const {
         const bool own_noise = contains({&own_[1], 1}, part);
         if (!own_noise && op != Op::sqrt && op != Op::power && op != Op::log && op != Op::divide) continue;
         for (const Expr& arg : part.args()) {
-            if (tried.size() >= 64 || !depends_only_on(arg, axis_) || std::ranges::count(tried, arg) > 0)
+            if (tried.size() >= 64 || !depends_only_on(arg, axis_) || std::ranges::contains(tried, arg))
                 continue;
             tried.push_back(arg);
             std::ranges::copy(flips_between(less(arg, 0), axis_, from, to, 4), std::back_inserter(found));

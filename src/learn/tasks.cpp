@@ -27,7 +27,7 @@ std::vector<Count> TaskDraws::choose(int count, Count available) {
     std::vector<Count> chosen;
     for (Count last = available - count; last < available; ++last) {  // Floyd's method
         const Count pick = whole(0, last);
-        chosen.push_back(std::ranges::count(chosen, pick) > 0 ? last : pick);
+        chosen.push_back(std::ranges::contains(chosen, pick) ? last : pick);
     }
     for (int k = count - 1; k > 0; --k) std::swap(chosen[k], chosen[whole(0, k)]);
     return chosen;

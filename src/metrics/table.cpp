@@ -167,7 +167,7 @@ std::vector<std::string> default_metrics(const DataTraits& data) {
 }
 
 std::vector<const Metric*> plan_of(const std::vector<std::string>& names, const DataTraits& data) {
-    const auto asked = [&](const std::string& name) { return std::ranges::count(names, name) > 0; };
+    const auto asked = [&](const std::string& name) { return std::ranges::contains(names, name); };
     std::vector<const Metric*> plan;
     for (const Metric& metric : metrics()) {
         const bool added =

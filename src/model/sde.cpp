@@ -153,7 +153,7 @@ Sde reversed(const Sde& sde, const Exprs& score, double eta) {
     for (int c = 0; c < sde.dimension(); ++c) {
         Expr spreading = divergence[c] + pull[c];
         // Where a truncated variable rests with no noise, both terms are 0 · ∞. No flux there makes them 2f.
-        if (std::ranges::count(sde.nonnegative, c) > 0)
+        if (std::ranges::contains(sde.nonnegative, c))
             spreading = where(Expr::variable(c) + covariance_row(sde, c)[c], spreading, 2 * back.drift[c]);
         back.drift[c] = (1 + eta * eta) / 2 * spreading - back.drift[c];
     }

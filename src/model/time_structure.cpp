@@ -98,6 +98,7 @@ std::vector<Interval> pieces_between(const std::vector<Interval>& flips, double 
 void add_graded(const TimeStructure& structure, double gap, std::vector<double>& times) {
     for (const double pole : structure.poles) {
         times.push_back(pole);
+        // NOLINTNEXTLINE(bugprone-float-loop-counter): halving is exact
         for (double distance = structure.t_end / 4; distance >= gap; distance /= 2)
             times.insert(times.end(), {pole - distance, pole + distance});
     }

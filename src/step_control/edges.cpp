@@ -267,7 +267,7 @@ std::vector<Follower> followers_of(const Sde& sde, const Typical& typical, const
     std::vector<Follower> followers;
     const Exprs drift = ito_drift(sde);
     for (int c = 0; c < sde.dimension(); ++c) {
-        if (std::ranges::count(edges, c, &Edge::component) > 0) continue;
+        if (std::ranges::contains(edges, c, &Edge::component)) continue;
         Exprs row = noise_row(sde, c, 1);
         Exprs relative = row;
         relative.push_back(drift[c]);

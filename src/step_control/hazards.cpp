@@ -107,7 +107,7 @@ Barrier thinnest_barrier(const Dynamics& dynamics, const Typical& typical,
     if (sde.dimension() > most_analysed_dimension || dynamics.backward() || sde.preset) return thinnest;
     const Exprs variances = variances_of(sde);
     for (int c = 0; c < sde.dimension(); ++c) {
-        if (!(ranges[c].width() > 0) || std::ranges::count(dynamics.structure.edges, c, &Edge::component) > 0)
+        if (!(ranges[c].width() > 0) || std::ranges::contains(dynamics.structure.edges, c, &Edge::component))
             continue;
         AxisScan scan(sde, typical, c, ranges[c], thinnest);
         if (!variances[c].is(0)) {

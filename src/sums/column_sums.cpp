@@ -126,18 +126,17 @@ std::vector<typename Fold::Value> fold_columns(const DeviceArray<double>& table,
     return combine_parts(parts, width, Fold::start, [](auto a, auto b) { return Fold::combine(a, b); });
 }
 
+/// Of the entries, or of their sizes.
+template <bool Sizes>
 struct Greatest {
     using Value = double;
-    static constexpr double start = -unbounded;
+    static constexpr double start = Sizes ? 0 : -unbounded;
 
     DRIFTBACK_INLINE static double combine(double a, double b) { return a > b ? a : b; }
-    DRIFTBACK_INLINE double term(int, double x) const { return x; }
-};
-
-struct Largest : Greatest {
-    static constexpr double start = 0;
-
-    DRIFTBACK_INLINE double term(int, double x) const { return std::isnan(x) ? unbounded : std::abs(x); }
+    DRIFTBACK_INLINE double term(int, double x) const {
+        if (!Sizes) return x;
+        return std::isnan(x) ? unbounded : std::abs(x);
+    }
 };
 
 struct Total {
@@ -161,7 +160,7 @@ std::vector<double> extremes_of(Survivors rows) {
     with_real(rows.values.type(), [&]<class Real>(Real) {
         for_items("extremes", items, detail::ExtremesKernel<Real>{detail::Bundles<Real>(rows), table.data()});
     });
-    return detail::fold_columns(table, 2 * d, detail::Greatest{});
+    return detail::fold_columns(table, 2 * d, detail::Greatest<false>{});
 }
 
 PowerSums::PowerSums(IdRange ids, const Offsets& offsets)
@@ -181,7 +180,7 @@ void PowerSums::add(Survivors rows) {
 }
 
 std::vector<double> PowerSums::largest() const {
-    return detail::fold_columns(table_, width_, detail::Largest{});
+    return detail::fold_columns(table_, width_, detail::Greatest<true>{});
 }
 
 std::vector<Fixed> PowerSums::totals(const std::vector<double>& units) const {

@@ -121,6 +121,15 @@ def test_a_kokkos_that_does_not_load_is_named_and_not_used(system):
     assert not (system.deps / "cache.cmake").exists()
 
 
+@pytest.mark.parametrize("lack", ["CMake 4.4 or higher is required", "g++ 16 or later, since c++ is 12.2.0"])
+def test_an_old_cmake_or_compiler_is_replaced_from_conda(system, lack):
+    system.command("bin/cmake", f'case $0 in */.deps/conda/*) ;; *) echo "{lack}"; exit 1 ;; esac')
+    system.command("bin/micromamba", CONDA)
+    system("setup", on="debian")
+    assert "unpack-kokkos" not in system.calls
+    assert " gxx >=16 cmake >=4.4 " in system.calls
+
+
 @pytest.mark.parametrize(("kokkos", "taken"), [("3.4.01-2", False), ("4.6.02-1", True)])
 def test_ubuntu_gets_what_its_apt_has(system, kokkos, taken):
     system.has_python_packages()

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <string>
 
 namespace {
 
@@ -41,9 +42,9 @@ int MPI_Iallreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_
                    MPI_Request* request) {
     int rank = 0;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    if (!armed && rank == std::atoi(std::getenv("FAULT_RANK")) &&
+    if (!armed && rank == std::stoi(std::getenv("FAULT_RANK")) &&
         access(std::getenv("FAULT_AFTER"), F_OK) == 0) {
-        to_skip = std::atol(std::getenv("FAULT_SKIP"));
+        to_skip = std::stol(std::getenv("FAULT_SKIP"));
         armed = true;
     }
     return PMPI_Iallreduce(in, out, count, type, operation, comm, request);

@@ -18,7 +18,7 @@ bool names_a_total(std::string_view cell) {
     static constexpr std::array<std::string_view, 6> words = {"total", "totals", "subtotal",
                                                               "sum",   "mean",   "average"};
     const std::string label = lower_case(cell);
-    return std::ranges::count(words, label) > 0 || label.ends_with(" total");
+    return std::ranges::contains(words, label) || label.ends_with(" total");
 }
 
 }  // namespace
@@ -87,7 +87,7 @@ void Totals::verify(const TableBuilder& builder) const {
     };
     for (const auto& [name, label] : labels_) {
         // Many rows may be of "average" quality.
-        const bool is_total = label.rows == 1 || lower_case(name).find("total") != std::string::npos;
+        const bool is_total = label.rows == 1 || lower_case(name).contains("total");
         if (is_total && label.rows < rows_) refuse(label.first_line, "it is named " + quote(name));
     }
     std::size_t sums = 0;

@@ -29,7 +29,7 @@ std::optional<Id> attribute_of(hid_t object, const char* name, std::initializer_
     if (check(H5Aexists(object, name)) == 0) return std::nullopt;
     Id attribute(H5Aopen(object, name, H5P_DEFAULT));
     if (H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))) != 1 ||
-        std::ranges::count(kinds, H5Tget_class(Id(H5Aget_type(attribute)))) == 0)
+        !std::ranges::contains(kinds, H5Tget_class(Id(H5Aget_type(attribute)))))
         return std::nullopt;
     return attribute;
 }

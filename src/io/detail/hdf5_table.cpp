@@ -69,7 +69,7 @@ public:
         for (Count i = 0; i < piece.count; ++i) {
             for (int c = 0; c < own.dimension; ++c)
                 rows[i][first + c] =
-                    std::ranges::count(missing_, own[i][c]) > 0 ? NAN : own[i][c] * scale_ + offset_;
+                    std::ranges::contains(missing_, own[i][c]) ? NAN : own[i][c] * scale_ + offset_;
         }
     }
 

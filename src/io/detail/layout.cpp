@@ -119,9 +119,9 @@ std::optional<Layout> by_names(const TableRequest& request, const Start& start) 
 std::optional<Layout> by_comment(const Start& start, Count first_line, std::size_t width) {
     const auto is_name = [](const std::string& cell) {
         const std::vector<std::string> words = cells_in(cell, ' ');
-        return cell.empty() || (cell.find_first_not_of("#%!*-_ ") != std::string::npos &&
-                                cell.find('=') == std::string::npos && !words.empty() &&
-                                !words[0].ends_with(':') && Cell(words.back()).kind == Cell::Kind::text);
+        return cell.empty() ||
+               (cell.find_first_not_of("#%!*-_ ") != std::string::npos && !cell.contains('=') &&
+                !words.empty() && !words[0].ends_with(':') && Cell(words.back()).kind == Cell::Kind::text);
     };
     for (auto comment = start.comments.rbegin(); comment != start.comments.rend(); ++comment) {
         if (comment->line > first_line) continue;

@@ -65,7 +65,7 @@ Header read_header(std::istream& stream, const TableRequest& request) {
         {"b1", decode<std::uint8_t>},
         {"f2", half_at},
         {"f" + std::to_string(sizeof(long double)), decode<long double>}};
-    if (text.find("'descr':[") != std::string::npos)
+    if (text.contains("'descr':["))
         throw fail("is a structured array; save numpy.lib.recfunctions.structured_to_unstructured of it");
     const std::string type = after("'descr':'", '\'');
     const auto decoder = decoders.find(type.empty() ? type : type.substr(1));

@@ -134,7 +134,7 @@ void for_records(const Path& path, char separator, const std::function<bool(Reco
         if (record_bytes == 0 && start == std::string::npos) continue;
         const bool starts_record = record_bytes == 0;
         if (starts_record) record.line = number;
-        if (line.find('\0') != std::string::npos)
+        if (line.contains('\0'))
             throw fail("this has a NUL byte, so it is not text; save the table as CSV in UTF-8");
         record_bytes += std::ssize(line);
         if (record_bytes > most_record_bytes)
@@ -170,13 +170,13 @@ bool Cell::parse(std::string_view digits) {
 Cell::Cell(std::string_view text) {
     if (parse(text)) return;
     if (parse(respelled(text))) {
-        if (text.find(',') != std::string_view::npos) mark = ',';
+        if (text.contains(',')) mark = ',';
         return;
     }
     static constexpr std::array<std::string_view, 8> blanks = {"",     "na",   "n/a",  "#n/a",
                                                                "<na>", "null", "none", "missing"};
     value = std::numeric_limits<double>::quiet_NaN();
-    if (std::ranges::find(blanks, lower_case(text)) != blanks.end()) kind = Kind::missing;
+    if (std::ranges::contains(blanks, lower_case(text))) kind = Kind::missing;
 }
 
 }  // namespace driftback::detail
